@@ -36,12 +36,16 @@ add_library(dredge_core STATIC ${SOURCES})
 target_include_directories(dredge_core PUBLIC src)
 target_link_libraries(dredge_core PUBLIC PkgConfig::LIBS BZip2::BZip2 ${ROARING} Threads::Threads m)
 
-# The service serves its own description.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS docs/openapi.yaml)
-file(READ docs/openapi.yaml OPENAPI HEX)
-string(REGEX REPLACE "(..)" "0x\\1," OPENAPI "${OPENAPI}")
-file(CONFIGURE OUTPUT generated/openapi.inc CONTENT "${OPENAPI}")
-set_source_files_properties(src/service/route_service.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+# Spells out the bytes of a file, for an array's initialiser to `#include <NAME.inc>`.
+function(embed name path)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "${bytes}")
+endfunction()
+target_include_directories(dredge_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
+embed(openapi docs/openapi.yaml)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(dredge src/cli/main.c)
