@@ -47,6 +47,28 @@ target_include_directories(dredge_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 embed(openapi docs/openapi.yaml)
 
+if(NOT CHART_JS AND DEFINED ENV{CHART_JS})
+  set(CHART_JS "$ENV{CHART_JS}" CACHE FILEPATH "" FORCE)
+endif()
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript /usr/local/share/javascript PATH_SUFFIXES chart.js
+  DOC "Chart.js 3 as one script, for the console")
+if(NOT EXISTS "${CHART_JS}" OR IS_DIRECTORY "${CHART_JS}")
+  message(FATAL_ERROR "The console needs Chart.js 3. Install the package libjs-chart.js, or name the file "
+    "dist/chart.min.js of the npm package chart.js@3 with -DCHART_JS=/path/to/chart.min.js")
+endif()
+
+# Adds a file to the list in console_files.inc, under the name by which pages ask for it.
+macro(embed_for_console name path)
+  embed(console/${name} ${path})
+  string(APPEND CONSOLE_LIST "{\"${name}\", (const uint8_t[]){\n#include <console/${name}.inc>\n0}},\n")
+endmacro()
+file(GLOB CONSOLE_FILES CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/web web/*.html web/*.css web/*.svg web/*.js)
+foreach(name IN LISTS CONSOLE_FILES)
+  embed_for_console(${name} ${PROJECT_SOURCE_DIR}/web/${name})
+endforeach()
+embed_for_console(chart.min.js ${CHART_JS})
+file(CONFIGURE OUTPUT generated/console_files.inc CONTENT "${CONSOLE_LIST}")
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(dredge src/cli/main.c)
   target_link_libraries(dredge PRIVATE dredge_core)

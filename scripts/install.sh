@@ -21,6 +21,7 @@ has_package() {
     libcurl4-openssl-dev) pkg-config --atleast-version=7.85 libcurl ;;
     libdeflate-dev) has_header libdeflate.h ;;
     libexpat1-dev) has_header expat.h ;;
+    libjs-chart.js) [[ -e ${CHART_JS:-/usr/share/javascript/chart.js/chart.min.js} ]] ;;
     libjson-c-dev) has_header json-c/json.h ;;
     liblz4-dev) has_header lz4.h ;;
     libmicrohttpd-dev) pkg-config --exists libmicrohttpd ;;
@@ -66,8 +67,8 @@ need_packages() {
 
 need_compiler() {
     need_packages gcc libc6-dev cmake ninja-build pkg-config libbrotli-dev libbz2-dev libcmocka-dev \
-        libcurl4-openssl-dev libdeflate-dev libexpat1-dev libjson-c-dev liblz4-dev libmicrohttpd-dev libpq-dev \
-        libroaring-dev libsnappy-dev libsqlite3-dev libssl-dev libxxhash-dev libyaml-dev libzstd-dev
+        libcurl4-openssl-dev libdeflate-dev libexpat1-dev libjs-chart.js libjson-c-dev liblz4-dev libmicrohttpd-dev \
+        libpq-dev libroaring-dev libsnappy-dev libsqlite3-dev libssl-dev libxxhash-dev libyaml-dev libzstd-dev
 }
 
 # Takes names of files in requirements/, and puts the environment first in PATH. Clones with the same pins
