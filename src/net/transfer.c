@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/secrets.h"
+#include "net/authorities.h"
 
 #define DEFAULT_REPLY_BYTES_MAX (16 * MIB)
 #define HEADERS_BYTES_MAX (256 * KIB)
@@ -89,6 +90,8 @@ static void set_connection(CURL *handle, const HttpOptions *options) {
     if (options->ca_file) {
         curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_file);
         curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    } else if (authorities_file()) {
+        curl_easy_setopt(handle, CURLOPT_CAINFO, authorities_file());
     }
     if (options->certificate_file) curl_easy_setopt(handle, CURLOPT_SSLCERT, options->certificate_file);
     if (options->key_file) curl_easy_setopt(handle, CURLOPT_SSLKEY, options->key_file);
