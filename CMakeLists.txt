@@ -74,6 +74,10 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   target_link_libraries(dredge PRIVATE dredge_core)
 endif()
 
+if(NOT DREDGE_SANITIZE)
+  add_subdirectory(packaging)
+endif()
+
 if(DREDGE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -13,6 +13,8 @@ has_header() { [[ -e /usr/include/$1 ]] || cc -E -include "$1" -xc /dev/null; }
 # Whether what a Debian package provides is here, however it was installed.
 has_package() {
     case $1 in
+    bash-completion) [[ -e /usr/share/bash-completion/bash_completion ]] ;;
+    dpkg-dev) type -P dpkg-shlibdeps ;;
     gcc) type -P cc ;;
     libc6-dev) has_header stdio.h ;;
     libbrotli-dev) has_header brotli/decode.h ;;
@@ -116,6 +118,30 @@ need_prometheus() {
     mv "$folder.partial" "$folder"
 }
 
+# Takes a folder whose lock is held, then the pinned packages of conda-forge that it is to have.
+need_conda() {
+    local folder=$1 pins=("${@:2}")
+    [[ $(cat "$folder/.pins" 2>/dev/null) == "${pins[*]}" ]] && return
+    has_package micromamba || die "install micromamba, which fetches ${pins[*]}, then try again"
+    say "Installing ${pins[*]} into $folder"
+    rm -rf "$folder"
+    quietly micromamba create --yes --prefix "$folder" --override-channels -c conda-forge "${pins[@]}"
+    echo "${pins[*]}" >"$folder/.pins"
+}
+
+need_packagers() { need_packages dpkg-dev patchelf; }
+
+# What tests/packaging holds the packages against.
+need_package_judges() {
+    local lock folder=$CACHE/helm
+    need_packagers
+    need_packages bash-completion git mandoc zsh
+    exec {lock}>"$folder.lock"
+    flock "$lock"
+    need_conda "$folder" kubernetes-helm=4.2.0
+    exec {lock}>&-
+}
+
 # Debian packages neither S3 server, so they come from conda-forge.
 need_servers() {
     local lock folder=$CACHE/servers pins=(minio-server=2025.01.20.14.49.07 seaweedfs=4.18)
@@ -124,12 +150,6 @@ need_servers() {
     exec {lock}>"$folder.lock"
     flock "$lock"
     need_prometheus
-    if [[ $(cat "$folder/.pins" 2>/dev/null) != "${pins[*]}" ]]; then
-        has_package micromamba || die "install micromamba, which fetches MinIO and SeaweedFS, then try again"
-        say "Installing ${pins[*]} into $folder"
-        rm -rf "$folder"
-        quietly micromamba create --yes --prefix "$folder" --override-channels -c conda-forge "${pins[@]}"
-        echo "${pins[*]}" >"$folder/.pins"
-    fi
+    need_conda "$folder" "${pins[@]}"
     exec {lock}>&-
 }

@@ -135,13 +135,17 @@ static void print_family(const char *family, const Screen *screen, Arena *arena)
         if (member_name(COMMANDS[i], family)) print_lines(screen, STYLE_ACCENT, "  ", COMMANDS[i]->examples);
 }
 
+const char *command_usage(const Command *command, Arena *arena) {
+    const char *table = command->option_sets & OPTIONS_TABLE ? " TABLE" : "";
+    if (command->may_lack_table) table = " [TABLE]";
+    return arena_printf(arena, "dredge %s [OPTIONS]%s%s%s", command->name, table,
+                        command->operands ? " " : "", command->operands ? command->operands : "");
+}
+
 static void print_command(const Command *command, const Screen *screen, Arena *arena) {
     print_lines(screen, STYLE_PLAIN, "", command->description);
     screen_heading(screen, "Usage");
-    const char *table = command->option_sets & OPTIONS_TABLE ? " TABLE" : "";
-    if (command->may_lack_table) table = " [TABLE]";
-    screen_line(screen, STYLE_PLAIN, "  dredge %s [OPTIONS]%s%s%s", command->name, table,
-                command->operands ? " " : "", command->operands ? command->operands : "");
+    screen_line(screen, STYLE_PLAIN, "  %s", command_usage(command, arena));
     const unsigned finding = OPTIONS_TABLE | OPTIONS_COPY;
     print_options("Options", command->option_sets & ~(finding | OPTIONS_GENERAL), screen, arena);
     print_options("Finding the table", command->option_sets & finding, screen, arena);

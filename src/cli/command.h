@@ -37,5 +37,6 @@ extern const size_t COMMAND_COUNT;
 // A failure suggests the nearest.
 MUST_USE bool command_find(TextList words, const Command **out, Error *err);
 bool command_is_family(const char *word);
+const char *command_usage(const Command *command, Arena *arena);
 // The help of the arguments' command or family, or else of the program.
 void command_print_help(const Arguments *arguments, const Screen *screen, Arena *arena);
