@@ -1063,7 +1063,7 @@ components:
     Plan:
       type: object
       allOf: [{$ref: "#/components/schemas/PlanFacts"}]
-      required: [summary, versions, refs, kinds, files]
+      required: [summary, versions, refs, kinds, file_sample, files]
       properties:
         summary: {type: array, items: {type: string}}
         versions: {type: array, items: {type: string}}
@@ -1077,6 +1077,8 @@ components:
               kind: {type: string}
               files: {type: integer}
               bytes: {type: integer}
+        file_sample: {type: array, items: {$ref: "#/components/schemas/File"}, description: 'Up to ten, spread over
+            the whole plan.'}
         files: {type: [array, 'null'], items: {allOf: [{$ref: "#/components/schemas/File"}]}}
         state: {type: string, description: The service's state file.}
 

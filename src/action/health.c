@@ -103,7 +103,8 @@ bool health_find_heat(const Table *table, const Profile *profile, State *state, 
 
 static bool measure_table(Table *table, const HealthRequest *request, TableId id, Arena *arena, Health *out,
                           Error *err) {
-    InspectOptions options = {request->target_bytes, .min_input_files = request->min_input_files};
+    InspectOptions options = {request->target_bytes, .min_input_files = request->min_input_files,
+                              .worst_partitions = request->worst_partitions};
     TextList *warnings = &out->inspection.warnings;
     if (!health_find_heat(table, request->profile, request->state, id, arena, &options.heat, err) ||
         !inspect_table(table, &options, arena, &out->inspection, err) ||

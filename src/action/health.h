@@ -9,6 +9,7 @@
 typedef struct {
     const Profile *profile;
     uint64_t target_bytes, min_input_files;  // Zero is the table's, or the default.
+    uint64_t worst_partitions;               // As for inspect_table.
     RetentionOptions retention;
     bool may_plan;  // As for holdings_find.
 

@@ -20,6 +20,7 @@ typedef struct {
     FileTotal buckets[BUCKET_COUNT];
     const char *first_refusal;
     const Heat *heat;
+    size_t worst_max;
     Buffer sizes;  // For each file a word: its partition's index above its size.
 } Inspector;
 
@@ -53,6 +54,8 @@ static bool count_file(void *context, const DataFile *file, Error *err) {
     FileTotal *bucket = &inspector->buckets[bucket_of(file->size_bytes)];
     bucket->files++;
     bucket->bytes += file->size_bytes;
+    if (inspection->file_sample.count < INSPECT_SAMPLE_FILES)
+        LIST_PUSH(inspector->arena, &inspection->file_sample, arena_strdup(inspector->arena, file->path));
     if (file->refusal && inspection->refused_files++ == 0)
         inspector->first_refusal = arena_printf(inspector->arena, "%s: %s", file->path, file->refusal);
     return budget_check(inspector->scratch.budget, err);
@@ -102,7 +105,7 @@ static void rank_partition(Inspector *inspector, PartitionHealth health) {
         worst[i] = worst[i - 1];
         worst[i - 1] = health;
     }
-    inspection->worst.count = MIN(inspection->worst.count, INSPECT_WORST_MAX);
+    inspection->worst.count = MIN(inspection->worst.count, inspector->worst_max);
 }
 
 static void age_debt(Inspector *inspector, PartitionCount *count, PartitionHealth *health) {
@@ -169,6 +172,7 @@ bool inspect_table(Table *table, const InspectOptions *options, Arena *arena, In
     *out = (Inspection){.thresholds =
                             thresholds_for(&table->info, options->target_bytes, options->min_input_files)};
     Inspector inspector = {out, arena, .scratch = {.budget = table->env->budget}, .heat = &options->heat};
+    inspector.worst_max = options->worst_partitions ? options->worst_partitions : INSPECT_WORST_DEFAULT;
     bool ok = census_take(table, count_file, &inspector, &out->census, err) &&
               measure_activity(table, &inspector, err);
     if (ok) {

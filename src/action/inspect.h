@@ -5,7 +5,7 @@
 #include "action/debt.h"
 #include "policy/heat.h"
 
-#define INSPECT_WORST_MAX 10
+enum { INSPECT_WORST_DEFAULT = 10, INSPECT_WORST_MAX = 1000, INSPECT_SAMPLE_FILES = 10 };
 
 // Files of at least `from_bytes`, and below `to_bytes`.
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     uint64_t partitions;         // Those that have data files.
     LIST(SizeBucket) histogram;  // From the smallest file's bucket to the largest's.
     uint64_t small_files;
+    TextList file_sample;  // The paths of the first few data files.
 
     uint64_t debt_files, due_partitions;
     FileTotal work;
@@ -47,6 +48,7 @@ typedef struct {
 
 typedef struct {
     uint64_t target_bytes, min_input_files;  // Zero is the table's, or the default.
+    uint64_t worst_partitions;               // How many to list. Zero is the default.
     Heat heat;
 } InspectOptions;
 

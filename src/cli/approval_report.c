@@ -65,6 +65,41 @@ static bool write_file(void *context, const ListedFile *file, Error *err) {
     return true;
 }
 
+// Evenly spread, since a plan lists its files kind by kind.
+typedef struct {
+    Arena *arena;
+    LIST(ListedFile) files;
+    uint64_t seen, total;
+} Sample;
+
+static bool sample_file(void *context, const ListedFile *file, Error *err) {
+    (void)err;
+    Sample *sample = context;
+    size_t count = sample->files.count;
+    if (sample->seen++ * FILES_SHOWN_MAX < count * sample->total || count == FILES_SHOWN_MAX) return true;
+    LIST_PUSH(sample->arena, &sample->files, *file);
+    sample->files.items[count].path = arena_strdup(sample->arena, file->path);
+    return true;
+}
+
+static bool take_sample(Session *session, const Approval *plan, Sample *out, Error *err) {
+    *out = (Sample){&session->arena, .total = plan->total.files};
+    return !plan->has_files || approval_files(session->state, plan->id, sample_file, out, err);
+}
+
+static bool write_sample(Session *session, const Approval *plan, Error *err) {
+    Sample sample;
+    if (!take_sample(session, plan, &sample, err)) return false;
+    document_open_array(session->json, "file_sample");
+    for (size_t i = 0; i < sample.files.count; i++) {
+        document_open_object(session->json, NULL);
+        records_write_file(session->json, &sample.files.items[i]);
+        document_close(session->json);
+    }
+    document_close(session->json);
+    return true;
+}
+
 static bool write_plan(Session *session, const Approval *plan, Error *err) {
     Document *json = session->json;
     const Allowance *dropped = &plan->proposal.versions;
@@ -82,6 +117,7 @@ static bool write_plan(Session *session, const Approval *plan, Error *err) {
         document_close(json);
     }
     document_close(json);
+    if (!write_sample(session, plan, err)) return false;
     if (!plan->has_files) {
         document_text(json, "files", NULL);
         return true;
@@ -142,34 +178,24 @@ static void print_kinds(Session *session, const Approval *plan) {
     grid_print(&grid, &session->out);
 }
 
-// Evenly spread, since a plan lists its files kind by kind.
-typedef struct {
-    Grid grid;
-    uint64_t seen, total;
-} Sample;
-
-static bool sample_file(void *context, const ListedFile *file, Error *err) {
-    (void)err;
-    Sample *sample = context;
-    if (sample->seen++ * FILES_SHOWN_MAX >= sample->grid.rows.count * sample->total &&
-        sample->grid.rows.count < FILES_SHOWN_MAX)
-        GRID_ROW(&sample->grid, file->size_bytes < 0 ? NULL : size_format((uint64_t)file->size_bytes).text,
-                 file->path);
-    return true;
-}
-
 static bool print_files(Session *session, const Approval *plan, Error *err) {
     const Screen *out = &session->out;
-    Sample sample = {grid_new(&session->arena, "re"), .total = plan->total.files};
-    if (plan->has_files && !approval_files(session->state, plan->id, sample_file, &sample, err)) return false;
+    Sample sample;
+    if (!take_sample(session, plan, &sample, err)) return false;
+    Grid grid = grid_new(&session->arena, "re");
+    for (size_t i = 0; i < sample.files.count; i++) {
+        const ListedFile *file = &sample.files.items[i];
+        GRID_ROW(&grid, file->size_bytes < 0 ? NULL : size_format((uint64_t)file->size_bytes).text,
+                 file->path);
+    }
     screen_heading(out, "Files");
-    grid_print(&sample.grid, out);
+    grid_print(&grid, out);
     if (!plan->has_files)
         screen_line(out, STYLE_FAINT,
                     "  The list is no longer kept; dredge ledger has those that were deleted.");
-    else if (sample.seen > sample.grid.rows.count)
+    else if (sample.seen > sample.files.count)
         screen_line(out, STYLE_FAINT, "  and %s more; --json lists all",
-                    count_format(sample.seen - sample.grid.rows.count).text);
+                    count_format(sample.seen - sample.files.count).text);
     return true;
 }
 

@@ -16,6 +16,8 @@ const Option OPTIONS[] = {
     {"record", OPTIONS_INSPECT, VALUE_NONE, AT(record), NULL, "store the sample in the state file"},
     {"reset-baseline", OPTIONS_INSPECT, VALUE_NONE, AT(reset_baseline), NULL,
      "record, and learn the planning baseline anew"},
+    {"partitions", OPTIONS_INSPECT, VALUE_COUNT, AT(max_partitions), "N",
+     "list this many of the worst partitions (default: 10)"},
     {"since", OPTIONS_REPORT, VALUE_DURATION, AT(since), "DURATION",
      "from the start of the day that long ago (default: 30d)"},
     {"by", OPTIONS_REPORT, VALUE_TEXT, AT(by), "WHAT", "tier (the default), owner or table"},

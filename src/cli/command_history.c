@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/grid.h"
+#include "cli/records.h"
 
 enum { VERSIONS_SHOWN_MAX = 40, CHANGES_SHOWN_MAX = 100 };
 
@@ -61,6 +62,40 @@ static void write_version(Session *session, const Version *version) {
     for (size_t i = 0; i < version->details.count; i++)
         document_text(json, version->details.items[i].key, version->details.items[i].value);
     document_close(json);
+    document_close(json);
+}
+
+// Those of every version, whichever page is asked for.
+static void write_marks(Document *json, const History *history) {
+    document_open_array(json, "marks");
+    for (size_t i = 0; i < history->versions.count; i++) {
+        const Version *version = &history->versions.items[i];
+        for (size_t j = 0; j < version->marks.count; j++) {
+            document_open_object(json, NULL);
+            document_text(json, "mark", version->marks.items[j]);
+            document_text(json, "version", version->version);
+            document_integer(json, "time_ms", version->time_ms);
+            document_text(json, "state", STATE_NAMES[version->state]);
+            document_close(json);
+        }
+    }
+    document_close(json);
+}
+
+static void write_versions(Session *session, const History *history, Range range) {
+    Document *json = session->json;
+    size_t count = history->versions.count;
+    document_text(json, "oldest_rebuildable", history->oldest_rebuildable);
+    document_text(json, "oldest_readable", range.oldest ? range.oldest->version : NULL);
+    document_known_count(json, "oldest_readable_ms", range.oldest ? range.oldest->time_ms : -1);
+    document_known_count(json, "oldest_listed_ms", count ? history->versions.items[0].time_ms : -1);
+    document_text(json, "obstacle", range.blocked ? range.blocked->obstacle : NULL);
+    document_count(json, "total_versions", count);
+    write_marks(json, history);
+    document_open_array(json, "versions");
+    for (size_t i = 0; i < count; i++)
+        if (records_page_has(&session->arguments, count - 1 - i))
+            write_version(session, &history->versions.items[i]);
     document_close(json);
 }
 
@@ -130,7 +165,8 @@ static void print_versions(Session *session, const History *history) {
     size_t count = history->versions.count, marked = 0;
     for (size_t i = 0; i < count; i++) {
         const Version *version = &history->versions.items[i];
-        bool is_old = count - i > VERSIONS_SHOWN_MAX;
+        if (!records_page_has(&session->arguments, count - 1 - i)) continue;
+        bool is_old = !session->arguments.limit && count - i - session->arguments.offset > VERSIONS_SHOWN_MAX;
         if (is_old && (!version->marks.count || marked++ >= VERSIONS_SHOWN_MAX)) continue;
         GRID_ROW(&grid, version->version, time_for_people(version->time_ms).text, version->operation,
                  version->state == VERSION_READABLE ? NULL : STATE_NAMES[version->state],
@@ -143,8 +179,9 @@ static void print_versions(Session *session, const History *history) {
     if (count) grid_print(&grid, out);
     size_t hidden = count - (grid.rows.count - 1);
     if (hidden)
-        screen_line(out, STYLE_FAINT, "  and %s; --json lists all",
-                    display_count(hidden, "older version", arena));
+        screen_line(
+            out, STYLE_FAINT, "  and %s; --json lists all",
+            display_count(hidden, session->arguments.offset ? "other version" : "older version", arena));
     if (count) screen_newline(out);
 }
 
@@ -159,11 +196,7 @@ static bool show_versions(Session *session, Error *err) {
         print_states(session, &history, range);
         return true;
     }
-    document_text(session->json, "oldest_rebuildable", history.oldest_rebuildable);
-    document_text(session->json, "oldest_readable", range.oldest ? range.oldest->version : NULL);
-    document_open_array(session->json, "versions");
-    for (size_t i = 0; i < history.versions.count; i++) write_version(session, &history.versions.items[i]);
-    document_close(session->json);
+    write_versions(session, &history, range);
     return true;
 }
 
@@ -239,6 +272,9 @@ static bool write_changes(Session *session, Error *err) {
 
 // The newest version is opened even for --at: a commit can be listed when its state cannot be rebuilt.
 static bool run(Session *session, Error *err) {
+    if (session->arguments.at && (session->arguments.limit || session->arguments.offset))
+        return error_set(err, CAUSE_INVALID,
+                         "--limit and --offset are for the list of versions, not for --at");
     if (!session_open_table(session, (OpenOptions){0}, err)) return false;
     if (!session->arguments.at) return show_versions(session, err);
     return session->json ? write_changes(session, err) : print_changes(session, err);
@@ -261,6 +297,6 @@ const Command COMMAND_HISTORY = {
             "dredge history --catalog sqlite:////lake/catalog.db shop.events --json",
             NULL,
         },
-    .option_sets = OPTIONS_GENERAL | OPTIONS_TABLE | OPTIONS_COPY | OPTIONS_AT,
+    .option_sets = OPTIONS_GENERAL | OPTIONS_TABLE | OPTIONS_COPY | OPTIONS_AT | OPTIONS_PAGE,
     .run = run,
 };

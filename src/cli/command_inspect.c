@@ -82,6 +82,7 @@ static void write_inspection(Session *session, const Inspection *inspection, con
     document_count(json, "refused_files", inspection->refused_files);
     write_sizes(json, inspection);
     write_worst(json, inspection);
+    document_texts(json, "file_sample", inspection->file_sample.items, inspection->file_sample.count);
     write_metadata(json, info, &holdings->holders);
     document_count(json, "expired_bytes", holdings->versions.files.bytes);
     document_count(json, "expired_metadata_bytes", holdings->metadata.files.bytes);
@@ -227,6 +228,8 @@ static void print_health(Session *session, const Health *health, AdviceList advi
 
 static bool run(Session *session, Error *err) {
     const Arguments *arguments = &session->arguments;
+    if (arguments->max_partitions > INSPECT_WORST_MAX)
+        return error_set(err, CAUSE_INVALID, "--partitions must be %d at most", INSPECT_WORST_MAX);
     if (!arguments->table) return fleet_inspect_configured(session, err);
     if (!session_connect(session, err) || !health_prepare(session, err)) return false;
     if (fleet_is_named(session)) return fleet_inspect(session, err);

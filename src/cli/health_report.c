@@ -35,6 +35,7 @@ bool health_of_session(Session *session, Arena *arena, Health *out, Error *err) 
         .profile = health_profile(session),
         .target_bytes = arguments->target_bytes,
         .min_input_files = arguments->min_input_files,
+        .worst_partitions = arguments->max_partitions,
         .retention = {.profile = session->profile},
         .may_plan = is_current(session),
         .state = session->state,

@@ -27,6 +27,8 @@ def keys_of(value):
 
 def test_the_keys_of_the_reports_are_those_of_the_manual(dredge, table):
     first_version, lost_file = table.version(), table.data_files()[0]
+    if table.format == "delta":
+        table.load().create_checkpoint()  # So that its history has a mark.
     reports = [dredge.json(command, *table.args) for command in ("inspect", "history", "verify")]
     reports.append(dredge.json("history", *table.args, "--at", first_version))
     lost_file.unlink()
@@ -205,3 +207,21 @@ def test_each_column_of_history_stands_under_its_own_heading(dredge, new_table):
     lines = dredge("history", *table.args).stdout.splitlines()
     header, row = (next(line for line in lines if word in line) for word in ("operation", "KiB"))
     assert header.index("size") + len("size") == row.index("KiB") + len("KiB")
+
+
+def test_inspect_lists_as_many_of_the_worst_partitions_as_asked_and_some_live_files(dredge, new_table):
+    table = new_table(partition_by=["part"]).fill(commits=1, partitions=12)
+    usual, more = (dredge.json("inspect", *table.args, *options) for options in ([], ["--partitions=50"]))
+    assert len(more["worst_partitions"]) == 12 and usual["worst_partitions"] == more["worst_partitions"][:10]
+    sampled = {path.removeprefix("file://") for path in usual["file_sample"]}
+    assert len(sampled) == 10 and sampled <= {str(path) for path in table.data_files()}
+    assert "1000 at most" in dredge("inspect", *table.args, "--partitions=1001", status=2).stderr
+
+
+def test_history_comes_in_pages_from_the_newest_version(dredge, new_table):
+    table = new_table().fill(commits=4)
+    whole, page = (dredge.json("history", *table.args, *more) for more in ([], ["--limit=2", "--offset=1"]))
+    assert page["versions"] == whole["versions"][1:3] and page["total_versions"] == 4
+    assert page["marks"] == whole["marks"] and page["oldest_readable_ms"] == whole["versions"][0]["time_ms"]
+    assert "and 3 older versions" in dredge("history", *table.args, "--limit=1").stdout
+    assert "not for --at" in dredge("history", *table.args, "--limit=1", "--at=0", status=2).stderr
