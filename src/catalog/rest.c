@@ -4,12 +4,15 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "catalog/rest_commit.h"
 #include "catalog/rest_list.h"
 
 // An ETag is good only for the query that it came with.
 #define WHOLE "?snapshots=all"
 #define BRIEF "?snapshots=refs"
+
+#define PLANNING_MODE_KEY "scan-planning-mode"
 
 typedef struct {
     RestAccess access;
@@ -83,6 +86,15 @@ static void keep(Kept *kept, RestTable *table, const char *etag, const TableHead
     kept->head = copy_head(*head, &kept->arena);
 }
 
+// Such a catalog may show each client other files than the manifests list.
+static bool check_planning_mode(const RestClient *client, json_object *reply, Error *err) {
+    const char *mode = json_text(json_member(reply, "config"), PLANNING_MODE_KEY);
+    if (!mode) mode = properties_get(&client->served, PLANNING_MODE_KEY);
+    return !mode || !text_is_any_case(slice_of_text(mode), "server") ||
+           error_set(err, CAUSE_UNSUPPORTED,
+                     "the catalog forbids clients to read the manifests (" PLANNING_MODE_KEY " is server)");
+}
+
 static bool load(Catalog *catalog, const char *name, Arena *arena, TableHead *out, Error *err) {
     RestCatalog *rest = rest_of(catalog);
     RestTable *table = find_table(rest, name, err);
@@ -91,7 +103,9 @@ static bool load(Catalog *catalog, const char *name, Arena *arena, TableHead *ou
     request.url = arena_printf(&request.arena, "%s" WHOLE, table->access.url);
     json_object *reply;
     bool ok = fetch(rest, name, &request, &reply, err) &&
-              (!reply || rest_access_update(&table->access, catalog->store, reply, err) ||
+              (!reply ||
+               (check_planning_mode(&rest->client, reply, err) &&
+                rest_access_update(&table->access, catalog->store, reply, err)) ||
                error_wrap(err, "table %s", name));
     if (ok) *out = reply ? head_of(reply, arena) : copy_head(rest->kept.head, arena);
     if (ok && reply) keep(&rest->kept, table, http_header(&request.call, "ETag"), out);

@@ -117,6 +117,26 @@ def test_a_catalog_that_offers_no_commits_is_refused_before_any_work(dredge, fro
     dredge("compact", *table.args, *EAGER)
 
 
+def test_a_table_that_only_the_server_may_plan_is_refused(dredge, front, table):
+    """The table's own word comes before the catalog's."""
+
+    def demand(mode):
+        front.edit(is_load, lambda reply: reply.update(config={"scan-planning-mode": mode}))
+
+    def assert_refused():
+        for command in (["inspect"], ["compact", *EAGER], ["expire", "--yes"], ["orphans", "mark"]):
+            assert "scan-planning-mode" in dredge(*command, *table.args, status=3).stderr
+        assert not front.commits
+
+    demand("SERVER")
+    assert_refused()
+    front.reset()
+    front.configure("overrides", **{"scan-planning-mode": "server"})
+    assert_refused()
+    demand("client")
+    assert dredge.json("compact", *table.args, *EAGER)["outcome"] == "done"
+
+
 def test_replies_that_make_no_sense_fail_and_say_so(dredge, front, table):
     for condition, reply, words in [
         (is_config, Reply(200, b"<html>"), "not a JSON object"),
