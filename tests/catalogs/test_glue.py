@@ -80,6 +80,7 @@ def test_a_rival_between_the_last_look_and_the_update_is_caught_by_the_version(d
     dredge("compact", *table.args, *EAGER)
 
     assert [request.status for request in glue_site.sent("UpdateTable")] == [400, 200]
+    assert json.loads(glue_site.sent("UpdateTable")[0].body)["SkipArchive"] is True
     assert_same_rows(table.read(), sample_rows(0, 45))
 
 

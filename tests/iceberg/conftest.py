@@ -3,6 +3,7 @@ import functools
 import pytest
 
 from harness.tables import Iceberg
+from iceberg.handmade import Handmade
 from iceberg.spark_table import SparkTable
 from iceberg.support import Hinted
 
@@ -16,6 +17,11 @@ def either_catalog(request, tmp_path):
 @pytest.fixture
 def sql_table(tmp_path):
     return functools.partial(Iceberg, tmp_path / "lake")
+
+
+@pytest.fixture
+def handmade(tmp_path):
+    return functools.partial(Handmade, tmp_path / "lake")
 
 
 @pytest.fixture

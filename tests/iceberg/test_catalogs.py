@@ -9,7 +9,7 @@ import pytest
 
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.tables import Iceberg, sample_rows
-from iceberg.support import EAGER, Hinted, local
+from iceberg.support import EAGER, Hinted, edit_metadata, local
 
 
 def run_sql(table, statement):
@@ -69,8 +69,21 @@ def test_both_layouts_of_the_database_work_and_a_view_is_no_table(dredge, sql_ta
     table = sql_table().fill(2)
     run_sql(table, "UPDATE iceberg_tables SET iceberg_type = 'VIEW'")
     assert "no table" in dredge("inspect", *table.args, status=1).stderr
+    run_sql(table, "UPDATE iceberg_tables SET iceberg_type = NULL")
+    assert dredge.json("rewrite-manifests", *table.args)["outcome"] == "done"
     run_sql(table, "ALTER TABLE iceberg_tables DROP COLUMN iceberg_type")
     assert dredge.json("compact", *table.args, *EAGER)["added_files"] == 1
+
+
+def test_metadata_files_count_from_zero_after_one_without_a_number(dredge, sql_table):
+    table = sql_table().fill(2)
+    current = local(table.load().metadata_location)
+    renamed = current.rename(current.with_name("registered.metadata.json"))
+    run_sql(table, f"UPDATE iceberg_tables SET metadata_location = '{renamed}'")
+
+    dredge("compact", *table.args, *EAGER)
+
+    assert local(table.load().metadata_location).name.startswith("00000-")
 
 
 def test_a_catalogs_table_is_read_by_metadata_file_but_never_written_behind_its_back(dredge, sql_table):
@@ -104,6 +117,12 @@ def copied(table):
     return shutil.copytree(table.folder, table.root / "copy")
 
 
+def with_a_metadata_path(table):
+    elsewhere = {"write.metadata.path": (table.root / "elsewhere").as_uri()}
+    edit_metadata(table, lambda metadata: metadata["properties"].update(elsewhere))
+    return table.folder
+
+
 def with_a_gap(table):
     newest = table.catalog.hinted_version()
     table.catalog.version_path(newest - 1).unlink()
@@ -120,6 +139,7 @@ def adopted_by_a_catalog(table):
     ("spoil", "words"),
     [
         (copied, "says that its metadata is in"),
+        (with_a_metadata_path, "says that its metadata is in"),
         (with_a_gap, "after a gap"),
         (adopted_by_a_catalog, "a catalog has committed"),
     ],

@@ -1,5 +1,6 @@
 """Races and faults while committing. The rival is PyIceberg."""
 
+import gzip
 import signal
 from pathlib import Path
 
@@ -57,6 +58,34 @@ def test_the_version_is_not_taken_from_a_writer_that_gets_there_at_the_last_mome
 
     assert operations(table) == ["append"] * 3 + ["replace"]
     assert_same_rows(table.read(), sample_rows(0, 60))
+
+
+@pytest.mark.parametrize("spelling", ["gz.metadata.json", "metadata.json.gz"])
+def test_a_version_that_a_rival_took_under_another_spelling_is_not_taken_again(dredge, tmp_path, spelling):
+    table = Hinted(tmp_path, properties=IMPATIENT).fill(2)
+    version = table.catalog.hinted_version() + 1
+    plain = table.catalog.version_path(version)
+
+    def append_compressed():
+        table.append(sample_rows(40, 20))
+        plain.with_name(f"v{version}.{spelling}").write_bytes(gzip.compress(plain.read_bytes()))
+        plain.unlink()
+
+    dredge("compact", *table.args, *EAGER, hook=before_commit(append_compressed))
+
+    assert not plain.exists()
+    assert_same_rows(table.read(), sample_rows(0, 60))
+
+
+def test_a_hint_that_cannot_be_moved_is_no_failed_commit(dredge, tmp_path):
+    table = Hinted(tmp_path).fill(2)
+    hook = on_each(lambda *event: event == ("before_put", "version-hint.text"), lambda: FAIL)
+
+    assert dredge.json("compact", *table.args, *EAGER, hook=hook)["outcome"] == "done"
+
+    table.catalog.advance_hint()
+    assert operations(table) == ["append", "append", "replace"]
+    assert_same_rows(table.read(), sample_rows(0, 40))
 
 
 def test_no_commit_lands_at_a_version_that_metadata_cleanup_has_freed(dredge, tmp_path):
@@ -184,6 +213,17 @@ def test_dredge_stops_after_the_tables_number_of_retries(dredge, either_catalog)
     assert "2 attempts" in result.stdout + result.stderr
     assert operations(table) == ["append"] * 4
     assert not unreferenced_files(table)
+
+
+def test_waits_are_capped_and_end_at_the_tables_timeout(dredge, handmade):
+    limits = {"num-retries": 1000, "min-wait-ms": 10**9, "max-wait-ms": 1, "total-timeout-ms": 10**9}
+    table = handmade(properties={f"commit.retry.{key}": str(value) for key, value in limits.items()})
+    table.commit(table.data([1]), table.data([2]))
+
+    dredge("compact", *table.args, *EAGER, hook=before_commit(table.commit), timeout_seconds=60)
+    table.document["properties"]["commit.retry.total-timeout-ms"] = "0"
+    table.commit()  # Without the compaction.
+    dredge("compact", *table.args, *EAGER, hook=before_commit(table.commit), status=4)
 
 
 def test_S14_of_two_runs_with_the_same_plan_one_commits(dredge, either_catalog, tmp_path):

@@ -1,6 +1,7 @@
 """Compaction of tables that PyIceberg wrote, judged by PyIceberg."""
 
 import datetime
+import json
 import math
 import struct
 import uuid
@@ -94,6 +95,9 @@ def test_each_batch_builds_on_the_one_before(dredge, sql_table):
     report = dredge.json("compact", *table.args, *EAGER, "--memory", "32MiB")
 
     assert len(report["commits"]) > 1 and len(table.data_files()) == 40
+    assert {
+        entry["sequence_number"] for entry in entries(metadata_of(table)) if entry["status"] != DELETED
+    } == {2}
     assert_sound_commit(metadata_of(table))
     assert_same_rows(table.read(), sample_rows(0, 80, 40))
 
@@ -269,6 +273,34 @@ def test_bounds_are_truncated_outwards_and_leave_out_nans(dredge, sql_table):
     assert len(table.read("text = 'ébc'")) == 1 and planned_files(table, "real IS NAN")
 
 
+def test_only_values_give_bounds_and_zeroes_keep_their_signs(dredge, sql_table):
+    table = sql_table()
+    for zero in (0.0, -0.0):
+        table.append(
+            pa.table({"zero": [zero], "nan": [math.nan], "null": pa.nulls(1, pa.int64()), "text": [""]})
+        )
+
+    dredge("compact", *table.args, *EAGER)
+
+    [file] = planned_files(table)
+    assert dict(file.lower_bounds) == {1: struct.pack("<d", -0.0), 4: b""}
+    assert dict(file.upper_bounds) == {1: struct.pack("<d", 0.0), 4: b""}
+    assert dict(file.value_counts) == dict.fromkeys([1, 2, 3, 4], 2)
+    assert dict(file.nan_value_counts) == {1: 0, 2: 2}
+
+
+def test_a_sort_column_gets_bounds_unless_its_own_mode_forbids_them(dredge, sql_table):
+    modes = {"write.metadata.metrics.default": "none", "write.metadata.metrics.column.amount": "counts"}
+    table = sql_table(properties=modes).fill(2)
+    with table.load().update_sort_order() as order:
+        order.asc("name", IDENTITY).asc("amount", IDENTITY).asc("id", transforms.BucketTransform(2))
+
+    dredge("compact", *table.args, *EAGER)
+
+    [file] = planned_files(table)
+    assert (dict(file.lower_bounds), set(file.value_counts)) == ({3: b"name-0"}, {3, 4})
+
+
 def test_metrics_modes_go_by_column_and_stop_at_the_limit(dredge, sql_table):
     prefix = "write.metadata.metrics."
     modes = {
@@ -319,6 +351,65 @@ def test_the_tables_properties_decide_how_and_where_files_are_written(dredge, sq
     metadata = metadata_of(table)
     assert [entry["metadata-file"] for entry in metadata["metadata-log"]][1:] == [previous]
     assert b"zstandard" in local(tip(metadata)["manifest-list"]).read_bytes()
+
+
+def test_the_tables_properties_shape_the_file_and_its_entry_lists_the_row_groups(dredge, sql_table):
+    table = sql_table(["part"])
+    moments = {
+        name: pa.array(range(5000), pa.timestamp("us", zone)) for name, zone in [("a", None), ("b", "UTC")]
+    }
+    for _ in range(2):
+        table.append(pa.table({"part": [0] * 5000, **moments}))
+    properties = {
+        "write.parquet.row-group-size-bytes": "20000",
+        "write.parquet.stats-enabled.column.a": "false",
+        "write.object-storage.enabled": "true",
+        "write.object-storage.partitioned-paths": "false",
+    }
+    edit_metadata(table, lambda metadata: metadata["properties"].update(properties))
+
+    dredge("compact", *table.args, *EAGER)
+
+    [path], [file] = table.data_files(), planned_files(table)
+    assert [len(digits) for digits in path.parent.relative_to(table.folder / "data").parts] == [4, 4, 4, 8]
+    footer = pq.read_metadata(path)
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    starts = [group.column(0).dictionary_page_offset or group.column(0).data_page_offset for group in groups]
+    assert len(starts) > 1 and file.split_offsets == starts
+    assert (file.record_count, file.file_size_in_bytes) == (10_000, path.stat().st_size)
+    assert [
+        bool(chunk.statistics and chunk.statistics.has_min_max) for chunk in map(groups[0].column, (1, 2))
+    ] == [
+        False,
+        True,
+    ]
+    assert json.loads(footer.metadata[b"iceberg.schema"]) == metadata_of(table)["schemas"][0]
+    assert pq.read_schema(path).types[1:] == [column.type for column in moments.values()]
+
+
+@pytest.mark.parametrize(
+    ("key", "one", "another"),
+    [
+        ("compression-level", 9, 1),
+        ("page-size-bytes", 2**20, 100),
+        ("page-row-limit", 20_000, 100),
+        ("bloom-filter-max-bytes", 32, 2**20),
+    ],
+)
+def test_a_parquet_option_shows_in_the_size_of_the_file(dredge, handmade, key, one, another):
+    table = handmade(
+        properties={
+            "write.parquet.compression-codec": "gzip",
+            "write.parquet.bloom-filter-enabled.column.id": "true",
+        }
+    )
+    table.commit(*(table.data([n * n for n in range(first, first + 2000)]) for first in (0, 2000)))
+    sizes = []
+    for value in (one, another):
+        table.document["properties"][f"write.parquet.{key}"] = str(value)
+        table.publish()
+        sizes.append(dredge.json("compact", *table.args, *EAGER)["added_bytes"])
+    assert sizes[0] != sizes[1]
 
 
 def test_a_commit_changes_nothing_in_the_metadata_but_its_own_parts(dredge, sql_table):

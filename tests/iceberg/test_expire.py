@@ -60,7 +60,13 @@ def test_expiry_deletes_just_what_only_dropped_snapshots_reach(dredge, either_ca
     table = either_catalog(properties={"format-version": version})
     ids = churned(table)
     tag(table, ids[2])
-    edit_metadata(table, lambda metadata: metadata.update({"x-unknown": [2**62 + 1]}))
+
+    def embellish(metadata):
+        metadata["x-unknown"] = [2**62 + 1]
+        metadata["schemas"].append(metadata["schemas"][0] | {"schema-id": 7})
+        metadata["partition-specs"].append({"spec-id": 7, "fields": []})
+
+    edit_metadata(table, embellish)
     before, base, on_disk = metadata_of(table), table.load().metadata_location, files_on_disk(table.folder)
     reached = [files_of(snapshot) for snapshot in before["snapshots"]]
 
@@ -84,6 +90,26 @@ def test_expiry_deletes_just_what_only_dropped_snapshots_reach(dredge, either_ca
     assert expire(dredge, table)["outcome"] == "nothing_to_do"
     table.append(sample_rows(60, 20))
     assert_same_rows(table.read(), sample_rows(20, 60))
+
+
+def test_a_statistics_file_stays_while_either_list_names_it(dredge, handmade):
+    table = handmade()
+    shared, own = (table.folder / "metadata" / f"{name}.stats" for name in ("shared", "own"))
+    for path in (shared, own):
+        path.touch()
+    ids = [table.commit(table.data([number])) for number in range(3)]
+    sizes = {"file-size-in-bytes": 0, "file-footer-size-in-bytes": 0, "blob-metadata": []}
+    listed = [
+        {"snapshot-id": id, "statistics-path": path.as_uri(), **sizes}
+        for id, path in zip(ids, [own, shared, shared], strict=True)
+    ]
+    table.document |= {"statistics": listed[:2], "partition-statistics": listed[2:]}
+    table.publish()
+
+    expire(dredge, table)
+
+    assert shared.exists() and not own.exists()
+    assert (table.metadata()["statistics"], table.metadata()["partition-statistics"]) == ([], listed[2:])
 
 
 def test_the_snapshot_log_is_left_without_a_gap(dredge, sql_table):
