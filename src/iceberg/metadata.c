@@ -100,6 +100,18 @@ static bool refuse_encryption(Error *err) {
     return error_set(err, CAUSE_UNSUPPORTED, "the table uses encryption, which is not supported");
 }
 
+// As Java does. Passing over "gc.enabled": false would put the default in its place.
+static bool check_properties(json_object *properties, Error *err) {
+    if (!properties) return true;
+    if (!json_object_is_type(properties, json_type_object)) return missing("properties", err);
+    json_object_iter member;
+    json_object_object_foreachC (properties, member) {
+        if (member.val && !json_object_is_type(member.val, json_type_string))
+            return error_set(err, CAUSE_CORRUPT, "the table property %s is not a string", member.key);
+    }
+    return true;
+}
+
 static bool decode_header(Metadata *metadata, Error *err) {
     json_object *json = metadata->json;
     int64_t version = integer_or(json, "format-version", 0);
@@ -107,6 +119,7 @@ static bool decode_header(Metadata *metadata, Error *err) {
     if (version > FORMAT_VERSION_MAX)
         return error_set(err, CAUSE_UNSUPPORTED, "Iceberg format version %" PRId64 " is not supported",
                          version);
+    if (!check_properties(json_member(json, "properties"), err)) return false;
     if (metadata_setting(metadata, "encryption.key-id") || json_length(json_member(json, "encryption-keys")))
         return refuse_encryption(err);
     metadata->format_version = (int)version;

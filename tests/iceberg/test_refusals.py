@@ -7,6 +7,7 @@ import pytest
 
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.tables import Iceberg, sample_rows
+from iceberg.expiry import AT_ONCE
 from iceberg.support import EAGER, edit_avro, edit_metadata, local, manifests, metadata_of, tip
 
 
@@ -89,10 +90,12 @@ def from_the_future(metadata):
     metadata["last-updated-ms"] += 3_600_000
 
 
+OTHER_COMMANDS = [["inspect"], ["rewrite-manifests"], ["expire"], ["clean-metadata"], ["orphans", "mark"]]
 UNREADABLE = {
     "format version 4": lambda metadata: metadata.update({"format-version": 4}),
     "table uses encryption": with_property("encryption.key-id", "k"),
     "uses encryption": lambda metadata: tip(metadata).update({"key-id": "k"}),
+    "encryption, which": lambda metadata: metadata.update({"encryption-keys": [{"key-id": "k"}]}),
 }
 UNWRITABLE = {
     "geometry(srid:4326)": (3, with_column("geometry(srid:4326)")),
@@ -110,7 +113,26 @@ UNWRITABLE = {
 def test_what_cannot_be_read_safely_refuses_every_command(dredge, table, words):
     edit_metadata(table, UNREADABLE[words])
     assert_refused(dredge, table, 3, words)
-    assert words in dredge("inspect", *table.args, status=3).stderr
+    for command in OTHER_COMMANDS:
+        assert words in dredge(*command, *table.args, status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("gc.enabled", False), ("history.expire.max-snapshot-age-ms", 10**12)]
+)
+def test_a_property_that_is_no_string_is_not_replaced_by_the_default(dredge, table, key, value):
+    edit_metadata(table, with_property(key, value))
+    assert f"property {key} is not" in dredge("expire", *table.args, "--dry-run", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"), [({"key_metadata": b"key"}, "uses encryption"), ({"content": 2}, "unknown content")]
+)
+def test_a_listed_manifest_that_cannot_be_understood_refuses_every_command(dredge, table, fields, words):
+    edit_avro(tip(metadata_of(table))["manifest-list"], lambda rows: rows[0].update(fields))
+    assert_refused(dredge, table, 3, words)
+    for command in (["inspect"], ["rewrite-manifests"], ["expire", *AT_ONCE, "--yes"], ["orphans", "mark"]):
+        assert words in dredge(*command, *table.args, status=3).stderr
 
 
 @pytest.mark.parametrize("words", UNWRITABLE)
@@ -138,6 +160,7 @@ def edit_entry(table, edit, manifest=0):
     [
         (lambda entry: entry["data_file"].update(key_metadata=b"key"), 3, "uses encryption"),
         (lambda entry: entry.update(status=7), 3, "unknown status"),
+        (lambda entry: entry["data_file"].update(content=3), 3, "unknown status or content"),
         (lambda entry: entry.update(status=0, sequence_number=None), 1, "no sequence number"),
         (lambda entry: entry["data_file"].update(content=1), 1, "its content"),
         (lambda entry: entry["data_file"].update(record_count=-1), 1, "malformed"),
