@@ -45,6 +45,14 @@ bool uri_is_plain(Slice uri) {
     return !(load_u64(&odd) | load_u64((const uint8_t *)&odd + sizeof(uint64_t)));
 }
 
+// As in Spark, "/x" and "//bucket/x" take what they lack from the folder's URL.
+static char *complete(char *path, const char *folder, Arena *arena) {
+    const char *slashes = path[0] == '/' && path_is_remote(folder) ? strstr(folder, "//") : NULL;
+    if (!slashes) return path;
+    const char *end = path[1] == '/' ? slashes : strchrnul(slashes + 2, '/');
+    return arena_printf(arena, "%.*s%s", (int)(end - folder), folder, path);
+}
+
 const char *uri_resolve(const char *folder, Slice uri, Arena *arena) {
     // Nearly every path is relative and has no escape.
     size_t size = strlen(folder);
@@ -60,6 +68,7 @@ const char *uri_resolve(const char *folder, Slice uri, Arena *arena) {
     bool stands_alone = is_absolute(path);
     decode_in_place(path);
     if (!stands_alone) return path_join(arena, folder, path);
+    path = complete(path, folder, arena);
     const char *local = path_local(path);
     if (local) return local;
     // Writers differ in s3, s3a and s3n, and a file must have one spelling for conflicts to be seen.

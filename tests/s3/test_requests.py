@@ -1,5 +1,6 @@
 """How many requests the commands make, and that they do not wait for one file after another."""
 
+import json
 import threading
 from collections import Counter
 from datetime import timedelta
@@ -13,8 +14,10 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestCo
 from pyiceberg.typedef import Record
 
 from harness.rows import assert_same_rows
-from harness.s3_tables import S3Delta, S3Iceberg
+from harness.s3_tables import S3Delta, S3Hinted, S3Iceberg
 from harness.tables import sample_rows
+from iceberg.expiry import AT_ONCE
+from iceberg.handmade import Handmade
 from tests.delta import log
 
 COMMITS = 10
@@ -175,3 +178,45 @@ def test_position_deletes_are_fetched_together(dredge, s3, s3_proxy, tmp_path, m
     dredge("compact", *table.args, "--threads=1")
     assert gate.is_open and dredge.json("inspect", *table.args)["delete_files"] == 0
     assert_same_rows(table.read(), rows)
+
+
+def test_icebergs_vectors_are_fetched_together_and_their_file_goes_with_the_last(
+    dredge, s3, s3_proxy, tmp_path
+):
+    dredge.env |= s3.via(s3_proxy.url).env
+    table = S3Hinted(s3, tmp_path)
+    draft = Handmade(tmp_path / "draft", version=3, location=table.location)
+    files = [draft.data(range(10 * n, 10 * n + 10), part=n // COMMITS) for n in range(COMMITS + 1)]
+    draft.commit(*files, *draft.vectors(*((file, [n % 10]) for n, file in enumerate(files))))
+    for path in draft.folder.rglob("*.*"):
+        table.put(str(path.relative_to(draft.folder)), path.read_bytes())
+    rows = table.read()
+    assert len(rows) == 9 * len(files)
+    args = [*table.args, "--assume-safe-writers"]
+    gate = s3_proxy.handler = Gate("GET", ".puffin")
+
+    for part, keeps_file in [(0, True), (1, False)]:
+        dredge("compact", *args, "--where", f"part = {part}", "--min-input-files=1", "--threads=1")
+        dredge("expire", *args, *AT_ONCE, "--yes")
+        assert bool(table.keys(ending=".puffin")) == keeps_file
+        assert_same_rows(table.read(), rows)
+    assert gate.is_open
+
+
+def test_a_delta_path_without_a_scheme_names_an_object(dredge, s3, tmp_path):
+    """Spark completes it from the table's location, so a remove may spell an add's URL that way."""
+    dredge.env |= s3.env
+    table, folder = S3Delta(s3, tmp_path), tmp_path / "draft"
+    adds = [log.add(folder, [n], f"{n}.parquet", path=f"/{table.prefix}{n}.parquet") for n in range(2)]
+    log.commit(folder, log.protocol(), log.metadata(), *adds)
+    for path in folder.rglob("*.*"):
+        table.put(str(path.relative_to(folder)), path.read_bytes())
+    compact = ["compact", *table.args, "--assume-safe-writers", "--min-input-files=1"]
+
+    dredge(*compact)
+    log.assert_ids(table, [0, 1])
+
+    in_full = log.changed(adds[0], path=f"{table.location}/0.parquet")
+    table.put(f"_delta_log/{2:020}.json", json.dumps(in_full).encode())
+    table.put(f"_delta_log/{3:020}.json", json.dumps(log.remove(adds[0])).encode())
+    assert "under another spelling" in dredge(*compact, status=1).stderr

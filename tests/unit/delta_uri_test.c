@@ -24,6 +24,19 @@ TEST(a_uri_is_decoded_exactly_once) {
                             CASES[i][1]);
 }
 
+TEST(a_path_without_a_scheme_lies_in_the_tables_own_store) {
+    Scratch *scratch = *state;
+    static const char *const CASES[][2] = {
+        {"/t/a%20b", "s3a://bucket/t/a b"},       {"/t2/a", "s3a://bucket/t2/a"},
+        {"//bucket/t/a", "s3a://bucket/t/a"},     {"//other/t/a", "s3a://other/t/a"},
+        {"s3n://bucket/t/a", "s3a://bucket/t/a"}, {"file:/t/a", "/t/a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_string_equal(uri_resolve("s3a://bucket/t", slice_of_text(CASES[i][0]), &scratch->arena),
+                            CASES[i][1]);
+    assert_string_equal(uri_resolve("s3://bucket", slice_of_text("/a"), &scratch->arena), "s3://bucket/a");
+}
+
 TEST(an_odd_byte_is_seen_wherever_it_is) {
     static const char ODD[] = {'\0', '%', (char)0x80, (char)0xFF};
     char uri[50];
@@ -62,6 +75,7 @@ TEST(a_vector_is_found_by_its_storage_type) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_uri_is_decoded_exactly_once),
+        SCRATCH_TEST(a_path_without_a_scheme_lies_in_the_tables_own_store),
         cmocka_unit_test(an_odd_byte_is_seen_wherever_it_is),
         SCRATCH_TEST(a_vector_is_found_by_its_storage_type),
     };
