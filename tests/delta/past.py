@@ -103,7 +103,7 @@ def versions(report, key):
     return [int(entry["version"]) for entry in report[f"{key}_versions"]]
 
 
-def assert_refused(dredge, command, folder, status, words):
+def assert_refused(dredge, command, folder, status, words, options=FORCED):
     before = folder_snapshot(folder)
-    assert words in dredge(command, folder, "--yes", *FORCED, status=status).stderr
+    assert words in dredge(command, folder, "--yes", *options, status=status).stderr
     assert folder_snapshot(folder) == before

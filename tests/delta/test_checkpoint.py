@@ -135,6 +135,21 @@ def test_a_file_is_known_by_its_path_and_its_vector(dredge, table, order):
     log.assert_ids(table, range(1, 20))
 
 
+def test_a_later_add_replaces_the_whole_record_and_change_data_is_no_state(dredge, table):
+    folder, now = table.folder, {"deletionTimestamp": hours_ago(0)}
+    tagged, restored = log.add(folder, [1], tags={"a": "b"}, baseRowId=4), log.add(folder, [2])
+    log.commit(folder, {"protocol": {"minReaderVersion": 1, "minWriterVersion": 4}}, log.metadata(), tagged)
+    checkpoints.write(dredge, folder)
+    unseen = log.remove(restored, path="never-added.parquet", **now)
+    log.commit(folder, log.remove(restored, **now), unseen, {"cdc": log.add(folder, [3])["add"]})
+    log.commit(folder, log.changed(tagged, tags=None, baseRowId=None, stats=None), restored)
+
+    report = checkpoints.write(dredge, folder)
+
+    checkpoints.assert_holds_the_state(folder, report)
+    assert (report["contents"]["data_files"], report["contents"]["tombstones"]) == (2, 1)
+
+
 def test_rows_stay_deleted_after_vectors_are_switched_off(dredge, table):
     """S25: delete by a vector, checkpoint, switch vectors off, checkpoint, purge, checkpoint."""
     adds = log.create(table.folder)

@@ -1,6 +1,8 @@
 """Tables that deltalake wrote, compacted, and read by deltalake again."""
 
 import datetime
+import re
+import time
 from decimal import Decimal
 
 import pyarrow as pa
@@ -115,6 +117,47 @@ def test_the_commit_says_that_no_data_changed(dredge, tmp_path):
     assert info["operationMetrics"]["numRemovedFiles"] == "6"
     assert info["operationMetrics"]["numAddedBytes"] == str(add["size"])
     assert len(pa.table(table.load().load_cdf(starting_version=6).read_all())) == 0
+
+
+def test_a_remove_repeats_its_add_and_is_dated_by_the_commit(dredge, table):
+    """A stamp from the start of a long job would shorten the retention."""
+    fields = {"tags": {"a": "b"}, "baseRowId": 0, "defaultRowCommitVersion": 0}
+    adds = [
+        log.add(table.folder, [i], f"{i} ~.parquet", path=f"{i}%20%7e.parquet", **fields) for i in range(5)
+    ]
+    log.commit(table.folder, log.protocol(), log.metadata(), *adds)
+    start_ms, hour_ms = time.time() * 1000, 3_600_000
+
+    dredge("compact", table.folder, hook=lambda *_: None, env={"DREDGE_MS_PER_FILE": hour_ms})
+
+    (info,), (add,) = log.actions(table.folder, "commitInfo"), log.actions(table.folder, "add")
+    assert info["timestamp"] >= start_ms + hour_ms and add["size"] == table.data_files()[0].stat().st_size
+    assert info["isBlindAppend"] is False and info["engineInfo"].startswith("dredge/") and info["txnId"]
+    own = {"dataChange": False, "extendedFileMetadata": True, "deletionTimestamp": info["timestamp"]}
+    assert sorted(log.actions(table.folder, "remove"), key=lambda remove: remove["path"]) == [
+        {key: line["add"][key] for key in ["path", "partitionValues", "size", *fields]} | own for line in adds
+    ]
+
+
+def test_partition_values_come_from_the_log_and_keep_their_spelling(dredge, table):
+    """The log does not record the zone of the first spelling. A folder `_at=...` would be a hidden one."""
+    spellings = ["1970-01-01 00:00:00", "1970-01-01T00:00:00.000000Z", None]
+    stored = pa.array([10**15], pa.timestamp("us", "UTC"))
+    adds = [
+        log.add(table.folder, pa.table({"id": [i], "_at": stored}), partitionValues={"_at": spellings[i % 3]})
+        for i in range(6)
+    ]
+    columns = [log.column("id"), log.column("_at", "timestamp")]
+    log.commit(table.folder, log.protocol(), log.metadata(columns, ["_at"]), *adds)
+    rows, digest = table.read(), dredge.json("verify", table.folder)["digest"]
+
+    dredge("compact", table.folder, "--min-input-files", 2)
+
+    added = log.actions(table.folder, "add")
+    assert_same_rows([add["partitionValues"]["_at"] for add in added], spellings)
+    assert all(re.fullmatch(r"[0-9a-z]{2}/[-.0-9a-z]+", add["path"]) for add in added)
+    assert_same_rows(table.read(), rows)
+    assert dredge.json("verify", table.folder)["digest"] == digest
 
 
 ODD_VALUES = {

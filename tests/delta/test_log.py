@@ -126,6 +126,41 @@ def test_a_damaged_checkpoint_is_dropped_whole_and_needs_the_commits(dredge, che
     log.assert_not_compacted(dredge, table.folder, 1, broken.name)
 
 
+def test_a_compacted_log_that_has_lost_a_remove_is_not_believed(dredge, table):
+    adds = log.create(table.folder)
+    log.commit(table.folder, log.remove(adds[0]))
+    log.commit(table.folder, newest := log.add(table.folder, [50]))
+    log.log_file(table.folder, 1, f"{2:020}.compacted.json").write_text(json.dumps(newest))
+
+    dredge("compact", table.folder)
+
+    assert sorted(pq.read_table(table.data_files()[0])["id"].to_pylist()) == [*range(10, 51)]
+
+
+@pytest.mark.parametrize("kind", ["protocol", "metaData"])
+def test_a_log_without_a_protocol_or_metadata_is_an_error(dredge, table, kind):
+    log.create(table.folder, *(line for line in (log.protocol(), log.metadata()) if kind not in line))
+    log.assert_not_compacted(dredge, table.folder, 1, f"no {kind} action")
+
+
+def test_a_table_may_drop_a_feature_that_dredge_does_not_know(dredge, table):
+    log.create(table.folder, log.protocol(both=["novel"]), log.metadata())
+    log.commit(table.folder, {"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}})
+
+    assert dredge.json("compact", table.folder)["removed_files"] == 5
+    assert "novel" in dredge("verify", table.folder, "--at", 0, status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [("stats", '{"numRecords":9}', "rows where the table says"), ("size", 100, "bytes instead of 100")],
+)
+def test_a_source_that_is_not_as_the_log_says_is_not_rewritten(dredge, table, field, value, words):
+    adds = log.create(table.folder)
+    log.commit(table.folder, log.changed(adds[0], **{field: value}))
+    log.assert_not_compacted(dredge, table.folder, 1, words)
+
+
 def test_a_hole_in_the_log_is_not_its_end(dredge, table):
     table.fill(commits=8)
     delete_commits(table.folder, [6])

@@ -262,6 +262,34 @@ def test_a_sidecar_goes_once_it_is_old_and_no_remaining_checkpoint_names_it(dred
     table.assert_readable([3, 4])
 
 
+@pytest.mark.parametrize("is_torn", [False, True])
+def test_a_checkpoint_under_the_classic_name_keeps_its_sidecar_and_a_torn_one_keeps_all(
+    dredge, past, is_torn
+):
+    table = past().write(70, add=[1]).write(60, add=[2]).write(10).write(5).checkpoint(2, 3, 4)
+    sidecar = make_v2(table, 3, "named.parquet")
+    (unique,) = table.folder.glob(f"_delta_log/{3:020}.checkpoint.*.json")
+    classic = log.log_file(table.folder, 3, "checkpoint.parquet")
+    pq.write_table(pa.Table.from_pylist([json.loads(unique.read_text().splitlines()[1])]), classic)
+    unique.unlink()
+
+    if is_torn:
+        classic.write_text("torn")
+        assert_refused(dredge, "clean-metadata", table.folder, 1, classic.name, options=[])
+    else:
+        assert versions(clean_log(dredge, table), "dropped") == [0, 1]
+    assert sidecar.exists()
+
+
+def test_the_tables_own_retention_counts_and_must_parse(dredge, past):
+    table = past(logRetentionDuration="interval 55 days").overwrite(70, 60, 50).checkpoint(1, 2, 3)
+    clean_log(dredge, table)
+    assert first_commit(table) == 2
+
+    table.commit(1, table.metadata(logRetentionDuration="interval 2 months"))
+    assert_refused(dredge, "clean-metadata", table.folder, 3, "delta.logRetentionDuration")
+
+
 @pytest.mark.parametrize("value", ["false", "no"])
 def test_a_table_can_turn_log_cleanup_off_and_still_be_vacuumed(dredge, past, value):
     table = past().overwrite(60, 50).checkpoint(2)

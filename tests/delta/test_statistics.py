@@ -107,3 +107,14 @@ def test_the_table_chooses_the_columns(dredge, table, properties, clustering, nu
         )
     found = compacted_statistics(dredge, table.folder, rows, *first_lines)
     assert (found["numRecords"], found.get("nullCount")) == (2, null_counts)
+
+
+def test_the_table_chooses_where_strings_are_cut_and_how_many_columns_count(dredge, table):
+    rows = pa.table({f"c{number}": ["abc", "xyz"] for number in range(33)})
+    columns = [log.column(name, "string") for name in rows.column_names]
+    for count, properties in [(32, {}), (33, {"delta.dataSkippingNumIndexedCols": "-1"})]:
+        metadata = log.metadata(
+            columns, properties=properties | {"delta.dataSkippingStringPrefixLength": "2"}
+        )
+        found = compacted_statistics(dredge, table.folder / str(count), rows, log.protocol(), metadata)
+        assert found["maxValues"] == dict.fromkeys(rows.column_names[:count], "xy\x7f")

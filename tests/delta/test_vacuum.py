@@ -182,6 +182,39 @@ def test_data_and_vector_files_stay_while_any_kept_action_names_them(dredge, pas
     ]
 
 
+def test_a_vector_file_stays_while_a_remove_names_it_as_a_data_file(dredge, past):
+    """That is how Spark protects vectors once their feature has been dropped."""
+    table = past(VECTORS).write(40, add=[1])
+    masked = log.changed(table.file(2), deletionVector=log.vector(table.folder, [0]))
+    (vector,) = table.folder.glob("ab/*")
+    backdate(vector, 50)
+    table.commit(30, masked)
+    table.commit(20, log.remove(masked))
+    table.commit(1, log.remove(table.file(1), path=f"ab/{vector.name}", deletionTimestamp=ms_ago(1)))
+
+    assert vacuum(dredge, table)["deleted"] == files(2)
+    assert vacuum(dredge, table, later=timedelta(days=7))["deleted"] == {f"ab/{vector.name}"}
+
+
+def test_a_partition_column_exposes_only_its_own_folders(dredge, past):
+    """`_d` is also how `_delta_log` starts."""
+    table = past()
+    table.commit(50, log.metadata([log.column("id"), log.column("_d")], ["_d"]))
+    names = ["_d=1/a", "_data/a", "_delta_log/a", "_d=2"]
+    table.commit(40, *(log.remove(table.file(number, name)) for number, name in enumerate(names)))
+    for number, name in enumerate(names[:3], 10):
+        table.file(number, f"{name}-untracked")
+
+    assert vacuum(dredge, table)["deleted"] == {"_d=1/a"}
+    assert sweep_orphans(dredge, table.folder, later=timedelta(seconds=1)) == {"_d=1/a-untracked"}
+    assert (table.folder / "_d=1").is_dir()
+
+
+def test_the_tables_own_retention_counts(dredge, past):
+    table = past(deletedFileRetentionDuration="INTERVAL 2 Weeks").overwrite(30, 14.1, 13.9)
+    assert vacuum(dredge, table)["deleted"] == files(1)
+
+
 def test_change_data_goes_with_its_commit_unless_it_is_live_too(dredge, past):
     table = past(VECTORS).write(40, add=[1])
     changes = {

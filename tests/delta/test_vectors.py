@@ -1,6 +1,10 @@
 """Deletion vectors in every layout, applied by dredge and judged by deltalake."""
 
+import struct
+import zlib
+
 import pytest
+from pyroaring import BitMap
 
 from tests.delta import log
 
@@ -51,6 +55,29 @@ def test_s25_vectors_count_after_the_property_is_switched_off(dredge, table):
     table.load().create_checkpoint()
     log.assert_ids(table, set(range(50)) - {1})
     assert dredge.json("verify", table.folder)["rows"] == 49
+
+
+def test_one_file_holds_many_vectors_of_every_kind_of_container(dredge, table):
+    """Bitsets, a run and an array. The last two start past what is read along with the file's first byte."""
+    rows, content, adds = 70_000, b"\1", []
+    masks = [*(range(first, rows, 2) for first in (0, 1, 0, 1)), range(3, rows - 3), [0, rows - 1]]
+    path = table.folder / "vectors.bin"
+    for number, mask in enumerate(masks):
+        bitmap = BitMap(mask)
+        bitmap.run_optimize()
+        data = struct.pack("<IQI", 1681511377, 1, 0) + bitmap.serialize()
+        vector = {"storageType": "p", "pathOrInlineDv": path.as_uri(), "offset": len(content)}
+        vector |= {"sizeInBytes": len(data), "cardinality": len(mask)}
+        content += struct.pack(">I", len(data)) + data + struct.pack(">I", zlib.crc32(data))
+        adds.append(log.add(table.folder, range(number * rows, (number + 1) * rows), deletionVector=vector))
+    path.write_bytes(content)
+    log.commit(table.folder, log.protocol(both=["deletionVectors"]), log.metadata(), *adds)
+    before = table.read().sort_by("id")
+    assert len(before) == sum(rows - len(mask) for mask in masks) and vector["offset"] > 32 << 10
+
+    dredge("compact", table.folder)
+
+    assert len(table.data_files()) == 1 and table.read().sort_by("id").equals(before)
 
 
 def test_a_file_without_surviving_rows_is_only_removed(dredge, table):

@@ -252,6 +252,17 @@ def test_old_dates_in_sparks_legacy_calendar_are_refused_and_modern_ones_stay_ma
     assert pq.read_metadata(output).metadata == {b"org.apache.spark.version": version.encode()}
 
 
+@pytest.mark.parametrize(
+    ("version", "marker", "is_legacy"),
+    [("3.0.3", {}, True), ("3.5.1", {"org.apache.spark.legacyINT96": ""}, True), ("3.1.0", {}, False)],
+)
+def test_old_int96_timestamps_have_a_calendar_of_their_own(dredge, tmp_path, version, marker, is_legacy):
+    moment, metadata = datetime.datetime(1899, 12, 31), {"org.apache.spark.version": version} | marker
+    options = {"use_deprecated_int96_timestamps": True}
+    result = convert(dredge, tmp_path, [moment], {"type": "timestamp"}, int(is_legacy), metadata, **options)
+    assert "legacy calendar" in result["message"] if is_legacy else result == [moment]
+
+
 def field_of_arrow(field):
     kind = field.type
     if pa.types.is_list(kind):

@@ -1,6 +1,7 @@
 // Delta commits through a store that misbehaves as object stores do (S32), and commits in batches.
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "delta/delta.h"
 #include "expect.h"
@@ -222,6 +223,43 @@ TEST(a_refresh_sees_a_commit_replaced_by_one_of_the_same_size_and_time) {
     }
 }
 
+static void put_log_file(const char *name, Slice bytes) {
+    Arena *arena = &world.scratch->arena;
+    const char *path = arena_printf(arena, "%s/_delta_log/%s", world.scratch->folder, name);
+    EXPECT_OK(store_put(world.store, path, bytes, PUT_REPLACE, &err) == COMMIT_LANDED);
+}
+
+// Gives the path of the sidecar.
+static const char *write_v2_checkpoint(void) {
+    put_log_file(
+        "00000000000000000001.json",
+        slice_of_text("{\"protocol\":{\"minReaderVersion\":3,\"minWriterVersion\":7,"
+                      "\"readerFeatures\":[\"v2Checkpoint\"],\"writerFeatures\":[\"v2Checkpoint\"]}}\n"
+                      "{\"metaData\":{\"configuration\":{\"delta.checkpointPolicy\":\"v2\"},"
+                      "\"schemaString\":\"{\\\"fields\\\":[]}\"}}\n"));
+    refresh();
+    Arena *arena = &world.scratch->arena;
+    const CheckpointOps *ops = world.table->ops->checkpoints;
+    CheckpointPlan plan;
+    CheckpointResult result = {0};
+    EXPECT_OK(ops->plan(world.table, &(CheckpointRequest){.force = true}, arena, &plan, &err) &&
+              ops->write(world.table, &plan, arena, &result, &err));
+    assert_int_equal(result.files.count, 2);
+    return result.files.count ? result.files.items[0].path : "";
+}
+
+// The listing of the log is the same throughout, since it does not show sidecars.
+TEST(a_refresh_reads_a_checkpoint_with_sidecars_again) {
+    const char *sidecar = write_v2_checkpoint();
+    put_log_file("00000000000000000000.json", slice_of_text("torn"));
+    refresh();
+    assert_int_equal(world.file_count, 2);
+
+    assert_int_equal(unlink(sidecar), 0);
+    Table *fresh = NULL;
+    EXPECT_FAILURE(table_refresh(world.table, &fresh, &err), CAUSE_CORRUPT, "00000000000000000000.json");
+}
+
 #define WORLD_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void) {
@@ -233,6 +271,7 @@ int main(void) {
         WORLD_TEST(retries_end),
         WORLD_TEST(a_refresh_reads_the_log_again_only_if_it_has_changed),
         WORLD_TEST(a_refresh_sees_a_commit_replaced_by_one_of_the_same_size_and_time),
+        WORLD_TEST(a_refresh_reads_a_checkpoint_with_sidecars_again),
         WORLD_TEST(nothing_is_sent_unless_the_intent_is_recorded),
         WORLD_TEST(batches_follow_each_other_and_none_commits_twice),
     };
