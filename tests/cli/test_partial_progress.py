@@ -72,7 +72,8 @@ def test_max_bytes_bounds_a_run_and_what_it_leaves_is_no_failure(dredge, table):
     assert_same_rows(table.read(), ROWS)
 
 
-def test_a_conflict_costs_only_its_group(dredge, table):  # S20
+def test_a_conflict_costs_only_its_group(dredge, table):
+    """S20: a compaction undid a concurrent delete."""
     hook = on_output(1, lambda file: table.delete("id = 4"))
     report = dredge.json("compact", *table.args, hook=hook, status=7)
     [lost] = report["skipped"]
@@ -95,7 +96,8 @@ def test_a_batch_that_is_lost_whole_does_not_stop_the_later_ones(dredge, table):
     assert table.read().num_rows == 149
 
 
-def test_losing_every_group_to_another_run_is_a_conflict(dredge, table, tmp_path):  # S14
+def test_losing_every_group_to_another_run_is_a_conflict(dredge, table, tmp_path):
+    """S14: a repeated commit deleted its own live outputs."""
     hook = on_output(1, lambda file: dredge("compact", *table.args, "--state", tmp_path / "rival.db"))
     report = dredge.json("compact", *table.args, hook=hook, status=4)
     assert report["outcome"] == "conflict" and report["commits"] == [] and len(report["skipped"]) == 3
@@ -180,7 +182,9 @@ def test_a_signal_during_the_last_commit_is_too_late_to_matter(dredge, delta):
     assert run.wait().json["after"]["data_files"] == 3
 
 
-def test_a_kill_just_before_a_commit_and_after_one_is_repaired_by_the_next_run(dredge, table):  # S14, S30
+def test_a_kill_just_before_a_commit_and_after_one_is_repaired_by_the_next_run(dredge, table):
+    """S14, S30: after a crash, a rerun deleted live outputs, or a partial file spoiled the table."""
+
     def kill_before_commit(event, file):
         if event == "before_put" or file.endswith(".metadata.json"):
             run.signal(signal.SIGKILL)
@@ -197,7 +201,9 @@ def test_a_kill_just_before_a_commit_and_after_one_is_repaired_by_the_next_run(d
     assert_next_run_finishes(dredge, table)
 
 
-def test_a_kill_between_a_commit_and_its_check_leaves_nothing_to_do(dredge, delta):  # S14
+def test_a_kill_between_a_commit_and_its_check_leaves_nothing_to_do(dredge, delta):
+    """S14: a repeated commit deleted its own live outputs."""
+
     def kill(event, file):
         if event == "after_put":
             run.signal(signal.SIGKILL)
@@ -208,7 +214,8 @@ def test_a_kill_between_a_commit_and_its_check_leaves_nothing_to_do(dredge, delt
     assert_next_run_finishes(dredge, delta)
 
 
-def test_after_an_unknown_outcome_no_file_is_deleted(dredge, delta, tmp_path):  # S13
+def test_after_an_unknown_outcome_no_file_is_deleted(dredge, delta, tmp_path):
+    """S13: after a failed reply, the files of a commit that had landed were cleaned up."""
     in_flight = tmp_path / "in-flight"
 
     def delay_the_commit(event, file):

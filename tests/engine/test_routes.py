@@ -87,7 +87,8 @@ def test_the_codec_is_the_one_that_holds_the_most_bytes(dredge, tmp_path):
     assert checked_rewrite(dredge, sources, tmp_path)[1].row_group(0).column(0).compression == "GZIP"
 
 
-def test_a_large_file_is_split_into_files_near_the_target(dredge, tmp_path):  # S4
+def test_a_large_file_is_split_into_files_near_the_target(dredge, tmp_path):
+    """S4: rows were lost when a large file was split."""
     (source,) = write_files(tmp_path, [unique_text(0, 100_000)], compression="none", use_dictionary=False)
     target = source.stat().st_size // 6
     outputs = rewrite(dredge, [source], tmp_path, target_bytes=target)["outputs"]

@@ -16,7 +16,8 @@ def keys_of(numbers):
 
 
 @pytest.mark.slow
-def test_keys_four_times_the_memory_compact_within_it(dredge, upsert_table, tmp_path):  # S6, P6
+def test_keys_four_times_the_memory_compact_within_it(dredge, upsert_table, tmp_path):
+    """S6: equality deletes ran a compaction out of memory."""
     table = upsert_table("key string, number long, version int")
     folder = table.lake.folder / "data"
     folder.mkdir()
@@ -57,7 +58,7 @@ def test_keys_four_times_the_memory_compact_within_it(dredge, upsert_table, tmp_
 
 
 @pytest.mark.slow
-def test_long_keys_and_one_long_key_repeated_stay_within_the_memory(dredge, upsert_table):  # P6
+def test_long_keys_and_one_long_key_repeated_stay_within_the_memory(dredge, upsert_table):
     def long_keys(numbers):
         return [f"{number:>16384}" for number in numbers]
 

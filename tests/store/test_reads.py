@@ -103,7 +103,7 @@ def test_throttling_resets_and_cut_replies_are_outlasted_up_to_the_limit(store):
 
 
 def test_keys_are_sent_exactly(store):
-    """S15. MinIO refuses some of these, which S3 takes."""
+    """S15: files with odd names were taken for orphans. MinIO refuses some of these, which S3 takes."""
     keys = ["a//b", "a/../b", "/a", "a/./b", "a b+%2F#?é", "a\nb"]
     store.proxy.handler = lambda _: Reply(200, b"x", FOUND)
     store.run(*[("read", store.at(key), 0, 1) for key in keys])

@@ -223,7 +223,8 @@ TEST(removing_twice_is_success) {
     assert_false(exists);
 }
 
-TEST(odd_names_are_kept_apart_and_come_back_as_they_went) {  // S15
+// S15: files with odd names were taken for orphans.
+TEST(odd_names_are_kept_apart_and_come_back_as_they_went) {
     const StoreFixture *f = *state;
     const char *names[] = {"#x", "%20", "%2F", "&<'\">", "?a=b", "a b", "a%20b", "a+b", "é=日本"};
     StoreItem items[COUNT_OF(names)];
