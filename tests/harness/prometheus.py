@@ -83,8 +83,8 @@ class Prometheus:
     def api(self, path: str, **query: str) -> Any:
         return json.loads(get(f"{self.url}/api/v1/{path}?{urlencode(query)}"))["data"]
 
-    def query(self, expression: str) -> list[tuple[dict[str, str], float]]:
-        found = self.api("query", query=expression)["result"]
+    def query(self, expression: str, **options: str) -> list[tuple[dict[str, str], float]]:
+        found = self.api("query", query=expression, **options)["result"]
         return [(series["metric"], float(series["value"][1])) for series in found]
 
     def firing(self) -> list[Any]:

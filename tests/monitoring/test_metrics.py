@@ -1,13 +1,15 @@
 """What a real service exports, as Prometheus and promtool read it."""
 
+import json
 import os
 import re
 import shutil
 from datetime import timedelta
+from urllib.request import Request, urlopen
 
 import pytest
 
-from harness import PROJECT, prometheus
+from harness import PROJECT, grafana, prometheus
 from harness.program import Dredge
 from harness.service import Service, write_config
 from harness.tables import Delta, Iceberg
@@ -47,7 +49,14 @@ def service(lake, tmp_path_factory):
             "p1": {"modes": "observe", "small-file-debt-within": "1s"},
             "p2": {"triggers": {"commits": 2}},
         },
-        "budgets": {"threads": 2, "memory": "1GiB", "commits-per-minute": 600},
+        "budgets": {
+            "threads": 2,
+            "memory": "1GiB",
+            "commits-per-minute": 600,
+            "io-per-second": "1GiB",
+            "requests-per-second": 1000,
+            "extra-storage": "1TiB",
+        },
     }
     dredge = Dredge(tmp_path_factory.mktemp("home"))
 
@@ -133,3 +142,30 @@ def test_prometheus_scrapes_it_and_the_shipped_rules_fire_on_the_degraded_table(
     assert wanted.items() <= alert["labels"].items()
     folders = ["compacted", "plain", "damaged", ODD_NAME, "latin-\\xe9"]
     assert names == {"prod:shop.events", *(f"{lake}/delta/{folder}" for folder in folders)}
+
+
+def test_prometheus_has_data_for_each_query_of_the_dashboard(service, lake, tmp_path):
+    assert set(re.findall(METRIC, json.dumps(grafana.DASHBOARD))) <= set(scrape(service).metrics)
+    report = json.dumps({"table": "prod:shop.events", "planning_ms": 120, "opened_files": 14}).encode()
+    urlopen(Request(f"{service.url}/api/v1/queries", report, {"Content-Type": "application/json"})).close()
+    Iceberg(lake / "iceberg").fill(commits=1)  # The next sample takes the report in.
+    service.wait_until(lambda: scrape(service).values("dredge_table_query_opened_files"), "a sample")
+
+    with prometheus.server(tmp_path, service.url.removeprefix("http://")) as server:
+        # As of a scrape that succeeded: a later one may time out.
+        second_scrape = "timestamp(dredge_polls_total) and rate(dredge_polls_total[5m])"
+        [(_, time)] = service.wait_until(lambda: server.query(second_scrape), "two scrapes")
+        everything, owned = grafana.draw(server, time), grafana.draw(server, time, owner=OWNER)
+        odd = grafana.draw(server, time, table=f"{lake}/delta/{ODD_NAME}")
+    assert [query for query, series in everything.items() if not series] == []
+    for (title, legend), series in everything.items():
+        assert all(set(re.findall(r"{{(\w+)}}", legend)) <= set(labels) for labels, _ in series), title
+
+    def stat(page, title):
+        [(_, value)] = page[title, title]
+        return value
+
+    assert [stat(everything, title) for title in ("Service", "Degraded", "Problems")] == [1, 1, 0]
+    assert [stat(page, "Tables") for page in (everything, owned, odd)] == [6, 5, 1]
+    assert [stat(page, "In breach") for page in (everything, owned)] == [1, 0]
+    assert everything["Planning time of queries", "{{table}}"] == [({"table": "prod:shop.events"}, 0.12)]
