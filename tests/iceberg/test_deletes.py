@@ -51,7 +51,8 @@ def test_position_deletes_spare_newer_files_and_other_partitions(dredge, handmad
     old, new, beside = (table.data([first, first + 1], part=first // 20) for first in (0, 10, 20))
     table.commit(old, beside)
     table.commit(table.position_deletes([(old, 0), (new, 0), (beside, 0)], part=0))
-    table.commit(new)
+    for_old_alone = table.position_deletes([(new, 1)], part=0) | {"referenced_data_file": old["file_path"]}
+    table.commit(new, for_old_alone, table.position_deletes([(old, 0)], part=0))
 
     assert compact(dredge, table)["removed_files"] == 3
 
