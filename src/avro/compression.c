@@ -7,6 +7,7 @@
 
 #include "base/budget.h"
 #include "base/deflate.h"
+#include "base/units.h"
 
 #define STEP_BYTES (64 * KIB)
 
@@ -26,25 +27,24 @@ static bool damaged(AvroCodec codec, Error *err) {
     return error_set(err, CAUSE_CORRUPT, "the %s data is damaged or cut short", NAMES[codec]);
 }
 
-static bool too_large(Error *err) {
-    return error_set(err, CAUSE_LIMIT, "compressed data expands past %" PRIu64 " bytes",
-                     AVRO_BLOCK_BYTES_MAX);
+static bool too_large(size_t limit_bytes, Error *err) {
+    return error_set(err, CAUSE_LIMIT, "it expands past the limit of %s", size_format(limit_bytes).text);
 }
 
 // The snappy stream is followed by the big-endian CRC-32 of the plain bytes.
-static bool expand_snappy(Slice block, Buffer *out, Error *err) {
+static bool expand_snappy(Slice block, size_t limit_bytes, Buffer *out, Error *err) {
     const char *stream = (const char *)block.data;
     size_t size;
     if (block.size <= 4 || snappy_uncompressed_length(stream, block.size - 4, &size) != SNAPPY_OK)
         return damaged(AVRO_CODEC_SNAPPY, err);
-    if (size > AVRO_BLOCK_BYTES_MAX) return too_large(err);
+    if (size > limit_bytes) return too_large(limit_bytes, err);
     if (snappy_uncompress(stream, block.size - 4, buffer_reuse(out, size), &size) != SNAPPY_OK ||
         libdeflate_crc32(0, out->data, size) != __builtin_bswap32(load_u32(stream + block.size - 4)))
         return damaged(AVRO_CODEC_SNAPPY, err);
     return true;
 }
 
-static bool expand_zstandard(Slice block, Buffer *out, Error *err) {
+static bool expand_zstandard(Slice block, size_t limit_bytes, Buffer *out, Error *err) {
     ZSTD_DCtx *context = heap_checked(ZSTD_createDCtx());
     ZSTD_inBuffer input = {block.data, block.size, 0};
     size_t result;
@@ -54,13 +54,14 @@ static bool expand_zstandard(Slice block, Buffer *out, Error *err) {
         result = ZSTD_decompressStream(context, &output, &input);
         out->size += output.pos;
         has_more = !ZSTD_isError(result) && (input.pos < input.size || (result && output.pos == output.size));
-    } while (has_more && out->size <= AVRO_BLOCK_BYTES_MAX);
+    } while (has_more && out->size <= limit_bytes);
     ZSTD_freeDCtx(context);
-    if (has_more) return too_large(err);
+    if (has_more) return too_large(limit_bytes, err);
     return result == 0 || damaged(AVRO_CODEC_ZSTANDARD, err);
 }
 
-static bool expand_bzip2(Slice block, Buffer *out, Error *err) {
+static bool expand_bzip2(Slice block, size_t limit_bytes, Buffer *out, Error *err) {
+    assert(block.size <= UINT32_MAX);
     bz_stream stream = {.next_in = (char *)block.data, .avail_in = (unsigned)block.size};
     if (BZ2_bzDecompressInit(&stream, 0, 0) != BZ_OK) return error_set(err, CAUSE_LIMIT, "out of memory");
     int result;
@@ -71,23 +72,22 @@ static bool expand_bzip2(Slice block, Buffer *out, Error *err) {
         result = BZ2_bzDecompress(&stream);
         out->size += STEP_BYTES - stream.avail_out;
         has_more = result == BZ_OK && stream.avail_out == 0;
-    } while (has_more && out->size <= AVRO_BLOCK_BYTES_MAX);
+    } while (has_more && out->size <= limit_bytes);
     BZ2_bzDecompressEnd(&stream);
-    if (has_more) return too_large(err);
+    if (has_more) return too_large(limit_bytes, err);
     return result == BZ_STREAM_END || damaged(AVRO_CODEC_BZIP2, err);
 }
 
-bool avro_block_expand(AvroCodec codec, Slice block, Buffer *scratch, Slice *out, Error *err) {
-    if (block.size > AVRO_BLOCK_BYTES_MAX) return too_large(err);
+bool avro_block_expand(AvroCodec codec, Slice block, size_t limit_bytes, Buffer *scratch, Slice *out,
+                       Error *err) {
+    if (block.size > limit_bytes) return too_large(limit_bytes, err);
     scratch->size = 0;
     bool ok;
     switch (codec) {
-    case AVRO_CODEC_DEFLATE:
-        ok = deflate_expand(DEFLATE_RAW, block, AVRO_BLOCK_BYTES_MAX, scratch, err);
-        break;
-    case AVRO_CODEC_SNAPPY: ok = expand_snappy(block, scratch, err); break;
-    case AVRO_CODEC_ZSTANDARD: ok = expand_zstandard(block, scratch, err); break;
-    case AVRO_CODEC_BZIP2: ok = expand_bzip2(block, scratch, err); break;
+    case AVRO_CODEC_DEFLATE: ok = deflate_expand(DEFLATE_RAW, block, limit_bytes, scratch, err); break;
+    case AVRO_CODEC_SNAPPY: ok = expand_snappy(block, limit_bytes, scratch, err); break;
+    case AVRO_CODEC_ZSTANDARD: ok = expand_zstandard(block, limit_bytes, scratch, err); break;
+    case AVRO_CODEC_BZIP2: ok = expand_bzip2(block, limit_bytes, scratch, err); break;
     default: *out = block; return true;
     }
     *out = buffer_slice(scratch);

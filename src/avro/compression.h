@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define AVRO_BLOCK_BYTES_MAX (256 * MIB)
-
 typedef enum {
     AVRO_CODEC_NULL,
     AVRO_CODEC_DEFLATE,
@@ -20,6 +18,7 @@ const char *avro_codec_name(AvroCodec codec);
 MUST_USE bool avro_codec_parse(Slice name, AvroCodec *out, Error *err);
 
 // The result borrows from `block` or from `scratch`.
-MUST_USE bool avro_block_expand(AvroCodec codec, Slice block, Buffer *scratch, Slice *out, Error *err);
+MUST_USE bool avro_block_expand(AvroCodec codec, Slice block, size_t limit_bytes, Buffer *scratch, Slice *out,
+                                Error *err);
 // Appends to `out`.
 void avro_block_compress(AvroCodec codec, Slice plain, Buffer *out);

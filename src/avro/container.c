@@ -1,6 +1,10 @@
 #include "avro/container.h"
 
+#include "base/units.h"
+
 #define MAGIC "Obj\x01"
+#define BLOCK_BYTES_MAX (256 * MIB)  // PyIceberg writes a whole manifest as one block.
+#define PLAIN_BYTES_MAX (2 * GIB)    // Of all blocks together.
 #define BLOCK_TARGET_BYTES (128 * KIB)
 // The most that a block takes besides its records.
 #define BLOCK_FRAME_BYTES 48
@@ -26,6 +30,8 @@ bool avro_file_open(Slice bytes, AvroSchemas *schemas, AvroFile *out, Error *err
     *out = (AvroFile){.properties = avro_value_read(&cursor, &PROPERTIES).bytes};
     out->sync = cursor_take(&cursor, AVRO_SYNC_BYTES);
     out->blocks = cursor;
+    const Budget *budget = schemas->arena.budget;
+    out->block_bytes_max = budget ? MIN(budget->limit_bytes, BLOCK_BYTES_MAX) : BLOCK_BYTES_MAX;
     if (cursor.failed)
         return error_set(err, CAUSE_CORRUPT, "the Avro header is cut short: the file ends at byte %zu",
                          bytes.size);
@@ -47,19 +53,26 @@ static bool take_block(const AvroFile *file, Cursor *blocks, Buffer *scratch, Sl
         return error_set(err, CAUSE_CORRUPT, "it is cut short: the file ends at byte %zu",
                          blocks->bytes.size);
     if (!slice_equal(sync, file->sync)) return error_set(err, CAUSE_CORRUPT, "its sync marker is wrong");
-    return avro_block_expand(file->codec, stored, scratch, plain, err);
+    if (avro_block_expand(file->codec, stored, file->block_bytes_max, scratch, plain, err)) return true;
+    return err->cause == CAUSE_LIMIT && file->block_bytes_max < BLOCK_BYTES_MAX &&
+           error_hint(err, "raise --memory");
 }
 
 bool avro_file_each(const AvroFile *file, const AvroFields *fields, AvroRecordVisitor *visit, void *context,
                     Error *err) {
     Cursor blocks = file->blocks;
     Buffer scratch = {0};
+    uint64_t plain_bytes = 0;
     bool ok = true;
     for (size_t block = 1; ok && cursor_left(&blocks); block++) {
         Cursor records = {0};
         uint64_t count;
         ok = take_block(file, &blocks, &scratch, &records.bytes, &count, err) ||
              error_wrap(err, "Avro block %zu", block);
+        plain_bytes += records.bytes.size;
+        if (ok && plain_bytes > PLAIN_BYTES_MAX)
+            ok = error_set(err, CAUSE_LIMIT, "its blocks expand past the limit of %s",
+                           size_format(PLAIN_BYTES_MAX).text);
         for (; ok && count && !records.failed; count--) {
             avro_fields_read(&records, file->schema, fields);
             ok = records.failed || visit(context, err);

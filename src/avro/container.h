@@ -15,6 +15,7 @@ typedef struct {
     Slice properties;  // Still encoded.
     Slice sync;
     Cursor blocks;
+    size_t block_bytes_max;  // Lower under a small memory limit.
 } AvroFile;
 
 MUST_USE bool avro_file_open(Slice bytes, AvroSchemas *schemas, AvroFile *out, Error *err);

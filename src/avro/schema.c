@@ -1,6 +1,7 @@
 #include "avro/schema.h"
 
 #include "base/json.h"
+#include "base/units.h"
 
 #define DEPTH_MAX 32
 #define NODES_MAX 10000
@@ -19,6 +20,11 @@ static const AvroType *parse_type(Parser *parser, json_object *json, size_t dept
 
 static const AvroType *fail(Parser *parser, const char *reason) {
     error_set(parser->err, CAUSE_CORRUPT, "%s", reason);
+    return NULL;
+}
+
+static const AvroType *exceed(Parser *parser, int limit, const char *unit) {
+    error_set(parser->err, CAUSE_LIMIT, "it is too large: the limit is %d %s", limit, unit);
     return NULL;
 }
 
@@ -63,7 +69,8 @@ static const AvroType *parse_composite(Parser *parser, AvroKind kind, json_objec
         type->depth = MAX(type->depth, member->depth + 1);
         type->node_count += member->node_count;
         type->takes_no_bytes &= member->takes_no_bytes;
-        if (type->depth > DEPTH_MAX || type->node_count > NODES_MAX) return fail(parser, "it is too large");
+        if (type->depth > DEPTH_MAX) return exceed(parser, DEPTH_MAX, "levels");
+        if (type->node_count > NODES_MAX) return exceed(parser, NODES_MAX, "types");
         if (kind == AVRO_ARRAY && member->takes_no_bytes) return fail(parser, "an array holds empty items");
         if (kind == AVRO_UNION && member->kind == AVRO_UNION) return fail(parser, "a union holds a union");
     }
@@ -102,7 +109,7 @@ static const AvroType *parse_object(Parser *parser, json_object *json, size_t de
 }
 
 static const AvroType *parse_type(Parser *parser, json_object *json, size_t depth) {
-    if (depth > DEPTH_MAX) return fail(parser, "it is nested too deeply");
+    if (depth > DEPTH_MAX) return exceed(parser, DEPTH_MAX, "levels");
     switch (json_object_get_type(json)) {
     case json_type_string: return parse_name(parser, json_object_get_string(json));
     case json_type_array: return parse_composite(parser, AVRO_UNION, json, depth);
@@ -113,7 +120,8 @@ static const AvroType *parse_type(Parser *parser, json_object *json, size_t dept
 
 bool avro_schema_parse(Slice text, Arena *arena, const AvroType **out, Error *err) {
     if (text.size > SCHEMA_BYTES_MAX)
-        return error_set(err, CAUSE_LIMIT, "the Avro schema takes %zu bytes", text.size);
+        return error_set(err, CAUSE_LIMIT, "the Avro schema is larger than the limit of %s",
+                         size_format(SCHEMA_BYTES_MAX).text);
     json_object *json;
     if (!json_parse(text, &json, err)) return error_wrap(err, "Avro schema");
     Parser parser = {.arena = arena, .named = {.arena = arena}, .err = err};

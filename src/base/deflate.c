@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "base/budget.h"
+#include "base/units.h"
 
 // Metadata is compressed on the way to a commit, where time decides races; higher levels save little on it.
 #define LEVEL 1
@@ -20,7 +21,7 @@ bool deflate_expand(DeflateFraming framing, Slice compressed, size_t limit_bytes
     libdeflate_free_decompressor(decompressor);
     if (result == LIBDEFLATE_SUCCESS) return true;
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
-        return error_set(err, CAUSE_LIMIT, "compressed data expands past %zu bytes", limit_bytes);
+        return error_set(err, CAUSE_LIMIT, "it expands past the limit of %s", size_format(limit_bytes).text);
     return error_set(err, CAUSE_CORRUPT, "the %s data is damaged or cut short",
                      framing == DEFLATE_GZIP ? "gzip" : "deflate");
 }

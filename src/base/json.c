@@ -3,13 +3,21 @@
 #include <limits.h>
 
 #include "base/buffer.h"
+#include "base/json_limit.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define DEPTH_MAX 200
 
 // json-c clamps an integer that is too wide, but keeps the text of a double. So a wide integer gets this
 // exponent before parsing, and loses it again afterwards.
 #define WIDE_MARK "E+000"
+
+static uint64_t document_bytes_max = GIB;
+
+void json_limit_memory(uint64_t memory_bytes) {
+    document_bytes_max = memory_bytes;
+}
 
 static bool is_number_part(uint8_t c) {
     return (c >= '0' && c <= '9') || c == '-' || c == '+' || c == '.' || c == 'e' || c == 'E';
@@ -33,6 +41,33 @@ static size_t token_end(Slice text, size_t start) {
     if (is_number_part(text.data[start]))
         while (end < text.size && is_number_part(text.data[end])) end++;
     return end;
+}
+
+// About what json-c allocates for a token. Each object starts with a table of 16 members.
+static size_t tree_bytes(Slice token) {
+    switch (token.data[0]) {
+    case '{': return 768;
+    case '[': return 128;
+    case ':': return 32;
+    case ',': return 16;
+    case 't':
+    case 'f': return 48;
+    default: return token.data[0] == '"' || is_number_part(token.data[0]) ? 56 + token.size : 0;
+    }
+}
+
+static bool check_memory(Slice text, Error *err) {
+    enum { TREE_BYTES_PER_BYTE_MAX = 1024 };
+    if (text.size <= document_bytes_max / TREE_BYTES_PER_BYTE_MAX) return true;
+    uint64_t need = text.size;
+    for (size_t start = 0, end; start < text.size; start = end) {
+        end = token_end(text, start);
+        need += tree_bytes(slice_of(text.data + start, end - start));
+    }
+    if (need <= document_bytes_max) return true;
+    error_set(err, CAUSE_LIMIT, "its JSON needs about %s once parsed, more than the memory limit of %s",
+              size_format(need).text, size_format(document_bytes_max).text);
+    return error_hint(err, "raise --memory");
 }
 
 // Leaves `marked` empty if no integer is too wide. Also rejects single quotes, which json-c allows for keys.
@@ -92,7 +127,7 @@ static bool parse_document(Slice text, json_object **out, Error *err) {
 bool json_parse(Slice text, json_object **out, Error *err) {
     *out = NULL;
     Buffer marked = {0};
-    bool ok = mark_wide_integers(text, &marked, err) &&
+    bool ok = check_memory(text, err) && mark_wide_integers(text, &marked, err) &&
               parse_document(marked.size ? buffer_slice(&marked) : text, out, err);
     if (ok && marked.size) unmark_wide_integers(*out);
     buffer_free(&marked);

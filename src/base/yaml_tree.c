@@ -2,17 +2,22 @@
 
 #include <yaml.h>
 
+#include "base/map.h"
 #include "base/small_file.h"
 
 #define FILE_BYTES_MAX (16 * MIB)
-enum { DEPTH_MAX = 32 };
-// Aliases can make a short text stand for a huge tree.
-enum { NODES_MAX = 1000 * 1000 };
+// Aliases can make a short text stand for a huge tree, so these count what an alias stands for.
+enum { DEPTH_MAX = 32, NODES_MAX = 1000 * 1000 };
+enum { MAP_KEYS_MAX = 5000 };  // Keys are looked for one by one.
 
 typedef struct {
-    const char *name;
-    YamlNode *node;
-    size_t nodes;
+    size_t nodes, text_bytes;
+} Extent;
+
+typedef struct {
+    const YamlNode *node;
+    Extent extent;
+    size_t levels_below;
 } Anchor;
 
 typedef struct {
@@ -21,8 +26,9 @@ typedef struct {
     Slice text;
     const char *name;
     Arena *arena;
-    LIST(Anchor) anchors;
-    size_t nodes;
+    Map anchors;
+    Extent extent;
+    size_t deepest;  // Within the node that is being read.
 } Reader;
 
 static bool fail_at(const Reader *r, size_t line, const char *cause, const char *detail, Error *err) {
@@ -55,9 +61,10 @@ static bool advance(Reader *r, Error *err) {
     return yaml_parser_parse(&r->parser, &r->event) || explain_syntax(r, err);
 }
 
-static bool read_scalar(const Reader *r, YamlNode *node, Error *err) {
+static bool read_scalar(Reader *r, YamlNode *node, Error *err) {
     Slice text = slice_of(r->event.data.scalar.value, r->event.data.scalar.length);
     if (memchr(text.data, 0, text.size)) return fail_at(r, node->line, "the text holds a NUL", "", err);
+    r->extent.text_bytes += text.size;
     node->is_quoted = r->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     bool is_null = !node->is_quoted && (!text.size || slice_is(text, "~") || slice_is(text, "null") ||
                                         slice_is(text, "Null") || slice_is(text, "NULL"));
@@ -67,16 +74,18 @@ static bool read_scalar(const Reader *r, YamlNode *node, Error *err) {
 }
 
 static bool follow_alias(Reader *r, YamlNode *node, Error *err) {
-    const char *name = (const char *)r->event.data.alias.anchor;
-    for (size_t i = r->anchors.count; i-- > 0;) {
-        if (strcmp(r->anchors.items[i].name, name) != 0) continue;
-        *node = *r->anchors.items[i].node;
-        node->line = event_line(r);
-        r->nodes += r->anchors.items[i].nodes;
-        return true;
+    const MapEntry *entry = map_find(&r->anchors, slice_of_text((const char *)r->event.data.alias.anchor));
+    if (!entry) {
+        fail_at(r, node->line, "no anchor has the name after the *", "", err);  // It may be a secret.
+        return error_hint(err, "quote a text that starts with *");
     }
-    fail_at(r, node->line, "no anchor has the name after the *", "", err);  // It may be a secret.
-    return error_hint(err, "quote a text that starts with *");
+    const Anchor *anchor = entry->pointer;
+    *node = *anchor->node;
+    node->line = event_line(r);
+    r->extent.nodes += anchor->extent.nodes;
+    r->extent.text_bytes += anchor->extent.text_bytes;
+    r->deepest += anchor->levels_below;
+    return true;
 }
 
 static bool read_node(Reader *r, size_t depth, YamlNode **out, Error *err);
@@ -109,6 +118,8 @@ static bool read_map(Reader *r, size_t depth, YamlNode *map, Error *err) {
         if (r->event.type == YAML_MAPPING_END_EVENT) return !merged || merge_into(r, map, merged, err);
         YamlNode *key, *value;
         if (!read_node(r, depth + 1, &key, err)) return false;
+        if (map->children.count == MAP_KEYS_MAX)
+            return fail_at(r, key->line, "a map has more than 5,000 keys", "", err);
         if (key->kind != NODE_TEXT) return fail_at(r, key->line, "a key must be a text", "", err);
         bool is_merge = !key->is_quoted && strcmp(key->text, "<<") == 0;
         const YamlNode *earlier = is_merge ? merged : yaml_member(map, key->text);
@@ -145,20 +156,37 @@ static bool has_own_tag(const Reader *r) {
     return tag && *tag == '!';
 }
 
+static bool check_limits(const Reader *r, size_t line, Error *err) {
+    if (r->deepest > DEPTH_MAX) return fail_at(r, line, "it is nested deeper than 32 levels", "", err);
+    if (r->extent.nodes > NODES_MAX) return fail_at(r, line, "it holds over a million values", "", err);
+    return r->extent.text_bytes <= FILE_BYTES_MAX ||
+           fail_at(r, line, "with its aliases it holds over 16 MiB of text", "", err);
+}
+
 static bool read_node(Reader *r, size_t depth, YamlNode **out, Error *err) {
     YamlNode *node = *out = ARENA_NEW(r->arena, YamlNode, 1);
     node->line = event_line(r);
-    if (depth > DEPTH_MAX) return fail_at(r, node->line, "it is nested too deeply", "", err);
+    size_t deepest_before = r->deepest;
+    r->deepest = depth;
+    if (!check_limits(r, node->line, err)) return false;
     if (has_own_tag(r))
         return fail_at(r, node->line, "tags are not supported: quote a text that starts with !", "", err);
     const char *anchor = anchor_of(r);
-    size_t nodes_before = r->nodes++;
+    Extent before = r->extent;
+    r->extent.nodes++;
     bool ok = r->event.type == YAML_ALIAS_EVENT            ? follow_alias(r, node, err)
               : r->event.type == YAML_SEQUENCE_START_EVENT ? read_list(r, depth, node, err)
               : r->event.type == YAML_MAPPING_START_EVENT  ? read_map(r, depth, node, err)
                                                            : read_scalar(r, node, err);
-    if (anchor) LIST_PUSH(r->arena, &r->anchors, (Anchor){anchor, node, r->nodes - nodes_before});
-    return ok && (r->nodes <= NODES_MAX || fail_at(r, node->line, "it holds over a million values", "", err));
+    if (anchor) {
+        Anchor *noted = ARENA_NEW(r->arena, Anchor, 1);
+        *noted = (Anchor){node,
+                          {r->extent.nodes - before.nodes, r->extent.text_bytes - before.text_bytes},
+                          r->deepest - depth};
+        map_insert(&r->anchors, slice_of_text(anchor), NULL)->pointer = noted;
+    }
+    r->deepest = MAX(r->deepest, deepest_before);
+    return ok && check_limits(r, node->line, err);
 }
 
 static bool read_stream(Reader *r, YamlNode **root, Error *err) {
@@ -167,14 +195,14 @@ static bool read_stream(Reader *r, YamlNode **root, Error *err) {
     while (advance(r, err)) {
         if (r->event.type == YAML_STREAM_END_EVENT) return true;
         if (r->event.type != YAML_DOCUMENT_START_EVENT) continue;
-        if (r->nodes) return fail_at(r, event_line(r), "a second document starts here", "", err);
+        if (r->extent.nodes) return fail_at(r, event_line(r), "a second document starts here", "", err);
         if (!advance(r, err) || !read_node(r, 0, root, err)) return false;
     }
     return false;
 }
 
 bool yaml_tree_parse(Slice text, const char *name, Arena *arena, const YamlNode **out, Error *err) {
-    Reader r = {.text = text, .name = name, .arena = arena};
+    Reader r = {.text = text, .name = name, .arena = arena, .anchors.arena = arena};
     if (!yaml_parser_initialize(&r.parser)) return error_set(err, CAUSE_LIMIT, "%s: out of memory", name);
     yaml_parser_set_input_string(&r.parser, text.size ? text.data : (const uint8_t *)"", text.size);
     YamlNode *root;

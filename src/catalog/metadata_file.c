@@ -27,7 +27,12 @@ bool metadata_file_read(Store *store, const char *location, Arena *arena, TableH
     bool is_gzip = text->size >= 2 && text->data[0] == 0x1F && text->data[1] == 0x8B;
     if (!is_gzip) return true;
     Buffer plain = {0};
-    bool ok = deflate_expand(DEFLATE_GZIP, *text, METADATA_BYTES_MAX, &plain, err);
+    // It is held twice for a moment.
+    uint64_t limit_bytes =
+        MIN(METADATA_BYTES_MAX, arena->budget ? arena->budget->limit_bytes / 2 : UINT64_MAX);
+    bool ok = deflate_expand(DEFLATE_GZIP, *text, limit_bytes, &plain, err);
+    if (!ok && err->cause == CAUSE_LIMIT && limit_bytes < METADATA_BYTES_MAX)
+        error_hint(err, "raise --memory");
     if (ok) *text = arena_copy(arena, buffer_slice(&plain));
     buffer_free(&plain);
     return ok || error_wrap(err, "%s", location);

@@ -11,6 +11,7 @@
 bool rest_reply_parse(const HttpCall *call, json_object **out, Error *err) {
     if (json_parse(buffer_slice(&call->reply), out, err) && json_object_is_type(*out, json_type_object))
         return true;
+    if (!*out && err->cause == CAUSE_LIMIT) return error_wrap(err, "the catalog's reply");
     json_object_put(*out);
     *out = NULL;
     error_set(err, CAUSE_CORRUPT, "the catalog's reply is not a JSON object");

@@ -21,17 +21,19 @@ static void add_headers(const RestClient *client, RestRequest *request) {
 
 static bool submit(RestClient *client, RestRequest *request, int64_t delay_ms, Error *err) {
     bool is_post = request->body.size > 0;
+    const Budget *budget = client->env->budget;
     http_call_free(&request->call);
     // What is asked after a stop is asked in order to stop well: whether a commit landed, or keys to tidy
     // with.
-    request->call = (HttpCall){.method = is_post ? "POST" : "GET",
-                               .url = request->url,
-                               .body = request->body,
-                               .kind = REQUEST_CATALOG,
-                               .delay_ms = delay_ms,
-                               .is_sent_once = is_post,
-                               .is_cancellable = !is_post && env_check_cancelled(client->env, err),
-                               .reply_bytes_max = REPLY_BYTES_MAX};
+    request->call =
+        (HttpCall){.method = is_post ? "POST" : "GET",
+                   .url = request->url,
+                   .body = request->body,
+                   .kind = REQUEST_CATALOG,
+                   .delay_ms = delay_ms,
+                   .is_sent_once = is_post,
+                   .is_cancellable = !is_post && env_check_cancelled(client->env, err),
+                   .reply_bytes_max = budget ? MIN(budget->limit_bytes, REPLY_BYTES_MAX) : REPLY_BYTES_MAX};
     if (!request->started_us) request->started_us = monotonic_us();
     add_headers(client, request);
     request->is_in_flight = rest_auth_apply(client->auth, request->table_token, &request->call,

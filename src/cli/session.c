@@ -4,6 +4,7 @@
 
 #include "action/discover.h"
 #include "action/locate.h"
+#include "base/json_limit.h"
 #include "base/spill.h"
 #include "base/units.h"
 
@@ -39,6 +40,7 @@ bool session_start(Session *session, Error *err) {
                          size_format(memory_bytes).text);
     if (!choose_spill_dir(session, err)) return false;
     session->budget.limit_bytes = memory_bytes;
+    json_limit_memory(memory_bytes);
 
     size_t threads = session_threads(arguments->threads, pool_allowed_cores(), memory_bytes);
     if (threads < arguments->threads)

@@ -149,7 +149,9 @@ static bool decode_file_field(Slice key, Slice token, Arena *arena, Action *acti
     return true;
 }
 
-static bool malformed(Error *err) {
+static bool malformed(const Scanner *scanner, Error *err) {
+    if (scanner_is_too_deep(scanner))
+        return error_set(err, CAUSE_LIMIT, "a line is nested deeper than %d levels", SCANNER_NESTING_MAX);
     return error_set(err, CAUSE_CORRUPT, "a line is not a whole JSON object");
 }
 
@@ -169,7 +171,7 @@ static bool decode_file(Scanner *scanner, Action *action, Error *err) {
     while (next_member(scanner, &key, &token))
         if (!decode_file_field(key, token, scanner->arena, action))
             return error_set(err, CAUSE_CORRUPT, "%s action with an invalid %.*s", name, SLICE_ARGS(key));
-    if (scanner->in.failed) return malformed(err);
+    if (scanner->in.failed) return malformed(scanner, err);
     if (file->rows == NOT_GIVEN)
         file->rows = file_action_rows_in(action->extras.stats_parsed, scanner->arena);
     return file_action_check_complete(action, err);
@@ -184,7 +186,7 @@ static bool decode_action(Scanner *scanner, Action *action, Error *err) {
         return true;
     }
     action->body = scanner_token(scanner);
-    if (!action->body.size) return malformed(err);
+    if (!action->body.size) return malformed(scanner, err);
     if (action->kind == ACTION_UNKNOWN || action->body.data[0] == '{') return true;
     // The protocol lets a commitInfo be any JSON.
     if (action->kind != ACTION_COMMIT_INFO && !slice_is(action->body, "null"))
@@ -203,7 +205,7 @@ static bool decode_line(Slice line, Arena *arena, ActionVisitor *visit, void *co
             if (!decode_action(&scanner, &action, err)) return false;
             if (action.kind != ACTION_UNKNOWN && !visit(context, &action, err)) return false;
         }
-    return scanner_finish(&scanner) || malformed(err);
+    return scanner_finish(&scanner) || malformed(&scanner, err);
 }
 
 bool actions_decode(Slice lines, Arena *arena, ActionVisitor *visit, void *context, Error *err) {

@@ -40,7 +40,7 @@ static bool route_action(void *context, const Action *action, Error *err) {
     const char *folder = path_join(reader->arena, reader->log->folder, SIDECAR_FOLDER);
     LIST_PUSH(reader->arena, reader->files,
               (SizedPath){uri_resolve(folder, action->file.path, reader->arena), PARQUET_SIZE_UNKNOWN});
-    return true;
+    return budget_check(reader->arena->budget, err);
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "table/partition_limit.h"
 
 #define MAPPING_PROPERTY "delta.columnMapping.mode"
 
@@ -75,6 +76,9 @@ static bool decode_mapping(Metadata *metadata, Error *err) {
 }
 
 static bool decode_partition_columns(json_object *names, Arena *arena, Metadata *metadata, Error *err) {
+    if (json_length(names) > PARTITION_FIELDS_MAX)
+        return error_set(err, CAUSE_LIMIT, "the table has more than %d partition columns",
+                         PARTITION_FIELDS_MAX);
     for (size_t i = 0; i < json_length(names); i++) {
         const char *name = json_object_get_string(json_object_array_get_idx(names, i));
         const Field *column = name ? schema_child(&metadata->schema.root, name, false) : NULL;

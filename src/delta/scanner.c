@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 
-#define NESTING_MAX 100
 #define REPLACEMENT_CHARACTER 0xFFFD
 
 // The letters that may follow a backslash, other than "u", and what each stands for.
@@ -150,7 +149,7 @@ static void skip_value(Cursor *in, int depth);
 
 static void skip_container(Cursor *in, char closer, int depth) {
     in->offset++;
-    if (depth >= NESTING_MAX) in->failed = true;
+    if (depth >= SCANNER_NESTING_MAX) in->failed = true;
     if (in->failed || accept_mark(in, closer)) return;
     do {
         if (closer == '}') {
@@ -238,6 +237,21 @@ Slice scanner_token(Scanner *scanner) {
 bool scanner_finish(Scanner *scanner) {
     skip_space(&scanner->in);
     return !scanner->in.failed && !cursor_left(&scanner->in);
+}
+
+bool scanner_is_too_deep(const Scanner *scanner) {
+    Cursor in = cursor_of(slice_of(scanner->in.bytes.data, scanner->in.offset));
+    int depth = 0;
+    uint8_t c = 0;
+    while (cursor_left(&in) && !in.failed) {
+        c = peek(&in);
+        depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+        if (c == '"')
+            skip_string(&in);
+        else
+            in.offset++;
+    }
+    return depth > SCANNER_NESTING_MAX && (c == '{' || c == '[');
 }
 
 bool text_is_object(Slice text) {

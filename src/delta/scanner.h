@@ -7,6 +7,8 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
+#define SCANNER_NESTING_MAX 100  // Within one token.
+
 typedef struct {
     Cursor in;
     Arena *arena;      // For keys that hold escapes.
@@ -29,6 +31,8 @@ Slice scanner_token(Scanner *scanner);
 // Whether all was well, and only white space is left.
 bool scanner_finish(Scanner *scanner);
 
+// After a failure: whether it came at the limit on nesting.
+bool scanner_is_too_deep(const Scanner *scanner);
 // Whether the text is one JSON object, and nothing more.
 bool text_is_object(Slice text);
 // False unless the token is a string. The text borrows from the token if it has no escapes. Half a surrogate

@@ -196,7 +196,12 @@ static Decoded decode_type(Decoder *decoder, json_object *type, Place place, Fie
     static const Member LIST_MEMBERS[] = {{"element", "elementType", "containsNull"}};
     static const Member MAP_MEMBERS[] = {{"key", "keyType", NULL},
                                          {"value", "valueType", "valueContainsNull"}};
-    if (place.depth > DEPTH_MAX) return decode_named_type(decoder, "of too deep a nesting", place, field);
+    if (place.depth > DEPTH_MAX) {
+        field->type = TYPE_STRING;
+        decoder->schema->unreadable = arena_printf(
+            decoder->arena, "column %s is nested deeper than %d levels", place.column, DEPTH_MAX);
+        return DECODED_FIELD;
+    }
     if (json_object_is_type(type, json_type_string))
         return decode_named_type(decoder, json_object_get_string(type), place, field);
     const char *kind = json_text(type, "type");

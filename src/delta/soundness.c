@@ -32,7 +32,7 @@ static bool check_checksum(const Snapshot *snapshot, Arena *arena, Error *err) {
     if (!store_read_all(snapshot->table.store, path, CHECKSUM_BYTES_MAX, arena, &text, err))
         return err->cause == CAUSE_NOT_FOUND;
     json_object *checksum = NULL;
-    if (!json_parse(text, &checksum, err)) return true;
+    if (!json_parse(text, &checksum, err)) return err->cause != CAUSE_LIMIT || error_wrap(err, "%s", path);
     const char *mismatch = checksum_mismatch(snapshot, checksum);
     json_object_put(checksum);
     return !mismatch || error_set(err, CAUSE_REFUSED, "%s and the log disagree on %s", path, mismatch);

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "base/positions.h"
+#include "base/units.h"
 #include "parquet/rows.h"
 #include "store/read_ahead.h"
 
@@ -108,6 +109,7 @@ static bool scan_row(Scan *scan, const DeleteFile *file, Gathering *gathering, E
         buffer_append(&scan->path, path);
         uint64_t hash = hash_bytes(path);
         map_insert(&scan->hashes, slice_of(&hash, sizeof hash), NULL);
+        if (!budget_check(scan->hashes.arena->budget, err)) return error_wrap(err, "%s", file->path);
         scan->source = source_named(gathering, file, hash);
         if (scan->source != SIZE_MAX && !slice_is(path, gathering->sources[scan->source].path))
             scan->source = SIZE_MAX;
@@ -182,9 +184,13 @@ static bool decode_vector(Slice bytes, uint64_t rows, Positions *positions, Erro
 
 static bool read_vector(PositionReader *reader, Store *store, const DeleteFile *file, const Source *source,
                         Positions *positions, Error *err) {
-    if (file->size_bytes > MIN(VECTOR_BYTES_MAX, env_memory_share(reader->env)))
-        return error_set(err, CAUSE_LIMIT, "a deletion vector in %s takes %" PRIu64 " bytes", file->path,
-                         file->size_bytes);
+    uint64_t limit_bytes = MIN(VECTOR_BYTES_MAX, env_memory_share(reader->env));
+    if (file->size_bytes > limit_bytes) {
+        error_set(err, CAUSE_LIMIT, "a deletion vector in %s takes %s, more than the limit of %s", file->path,
+                  size_format(file->size_bytes).text, size_format(limit_bytes).text);
+        return error_hint(err,
+                          file->size_bytes > VECTOR_BYTES_MAX ? NULL : "raise --memory or lower --threads");
+    }
     Buffer bytes = {0};
     StoreRead read = {.path = file->path, .offset = file->offset, .size = file->size_bytes};
     read.into = buffer_reuse(&bytes, read.size);

@@ -5,6 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/text.h"
+#include "table/partition_limit.h"
 
 #define FIRST_PARTITION_FIELD_ID 1000
 #define FOLDER_NAME_BYTES_MAX 200
@@ -39,6 +40,9 @@ bool spec_decode(int32_t id, json_object *fields, const Schema *schemas, size_t 
                  Spec *out, Error *err) {
     if (!json_object_is_type(fields, json_type_array))
         return error_set(err, CAUSE_CORRUPT, "partition spec %" PRId32 " has no list of fields", id);
+    if (json_length(fields) > PARTITION_FIELDS_MAX)
+        return error_set(err, CAUSE_LIMIT, "partition spec %" PRId32 " has more than %d fields", id,
+                         PARTITION_FIELDS_MAX);
     *out = (Spec){.id = id, .field_count = json_length(fields), .is_unpartitioned = true, .json = fields};
     out->fields = ARENA_NEW(arena, SpecField, out->field_count);
     for (size_t i = 0; i < out->field_count; i++) {

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/secrets.h"
+#include "base/units.h"
 #include "net/authorities.h"
 
 #define DEFAULT_REPLY_BYTES_MAX (16 * MIB)
@@ -29,6 +30,11 @@ static size_t take_header(char *line, size_t one, size_t size, void *context) {
     return transfer->is_too_long ? 0 : size;
 }
 
+static size_t body_bytes_max(const HttpCall *call) {
+    if (call->into && call->status / 100 == 2) return call->into_size;
+    return call->reply_bytes_max ? call->reply_bytes_max : DEFAULT_REPLY_BYTES_MAX;
+}
+
 static size_t take_body(char *bytes, size_t one, size_t size, void *context) {
     (void)one;
     HttpTransfer *transfer = context;
@@ -39,8 +45,7 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *context) {
         call->got += fitting;
         transfer->is_too_long = fitting < size;
     } else {
-        size_t limit = call->reply_bytes_max ? call->reply_bytes_max : DEFAULT_REPLY_BYTES_MAX;
-        transfer->is_too_long = size > limit - call->reply.size;
+        transfer->is_too_long = size > body_bytes_max(call) - call->reply.size;
         if (!transfer->is_too_long) buffer_append(&call->reply, slice_of(bytes, size));
     }
     return transfer->is_too_long ? 0 : size;
@@ -184,8 +189,12 @@ bool transfer_explain(const HttpTransfer *transfer, Error *err) {
         error_set(err, CAUSE_CANCELLED, "stopped by a signal");
     else if (transfer->has_bad_header)
         error_set(err, CAUSE_INVALID, "a header of the request to %s holds a line break", origin);
+    else if (transfer->call->reply_headers.size > HEADERS_BYTES_MAX)
+        error_set(err, CAUSE_LIMIT, "the headers from %s are longer than the limit of %s", origin,
+                  size_format(HEADERS_BYTES_MAX).text);
     else if (transfer->is_too_long)
-        error_set(err, CAUSE_LIMIT, "the reply from %s is longer than was allowed for", origin);
+        error_set(err, CAUSE_LIMIT, "the reply from %s is longer than the limit of %s", origin,
+                  size_format(body_bytes_max(transfer->call)).text);
     else
         explain_network(transfer, origin, err);
     arena_free(&arena);

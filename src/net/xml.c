@@ -5,14 +5,14 @@
 
 #include "base/buffer.h"
 
-enum { DEPTH_MAX = 32 };
+enum { DEPTH_MAX = 32, ELEMENTS_MAX = 200000 };  // A page of 1,000 keys has about 10,000.
 
 typedef struct {
     XML_Parser parser;
     Arena *arena;
     // The open elements, below a root of our own, and the last child of each.
     XmlNode *open[DEPTH_MAX + 1], *last[DEPTH_MAX + 1];
-    size_t depth;
+    size_t depth, elements;
     Buffer text;
     bool is_refused;
 } Builder;
@@ -25,7 +25,7 @@ static void refuse(Builder *b) {
 static void start_element(void *context, const char *name, const char **attributes) {
     (void)attributes;
     Builder *b = context;
-    if (b->depth == DEPTH_MAX) refuse(b);
+    if (b->depth == DEPTH_MAX || ++b->elements > ELEMENTS_MAX) refuse(b);
     if (b->is_refused) return;
     const char *colon = strchr(name, ':');
     XmlNode *node = ARENA_NEW(b->arena, XmlNode, 1);
@@ -65,10 +65,13 @@ bool xml_parse(Slice text, Arena *arena, const XmlNode **out, Error *err) {
     XML_SetStartDoctypeDeclHandler(b.parser, start_doctype);
     bool ok =
         XML_Parse(b.parser, (const char *)text.data, (int)MIN(text.size, INT_MAX), XML_TRUE) == XML_STATUS_OK;
-    if (!ok)
+    if (b.depth == DEPTH_MAX && b.is_refused)
+        error_set(err, CAUSE_LIMIT, "the reply's XML is nested deeper than %d levels", DEPTH_MAX);
+    else if (b.elements > ELEMENTS_MAX)
+        error_set(err, CAUSE_LIMIT, "the reply's XML has more than %d elements", ELEMENTS_MAX);
+    else if (!ok)
         error_set(err, CAUSE_CORRUPT, "the reply is not the XML that was expected: %s",
-                  b.is_refused ? "it has a document type, or is nested too deeply"
-                               : XML_ErrorString(XML_GetErrorCode(b.parser)));
+                  b.is_refused ? "it has a document type" : XML_ErrorString(XML_GetErrorCode(b.parser)));
     XML_ParserFree(b.parser);
     buffer_free(&b.text);
     *out = ok ? top.first_child : NULL;

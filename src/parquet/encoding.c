@@ -1,5 +1,6 @@
 #include "parquet/encoding.h"
 
+#include "base/units.h"
 #include "parquet/rle.h"
 
 static void decode_booleans(ValueBuffer *into, int32_t encoding, Cursor *c, size_t count) {
@@ -103,8 +104,11 @@ static bool decode_delta_arrays(ValueDecoder *d, bool has_prefixes, Cursor *c, s
         size_t size = shared + suffix.size;
         if (shared > previous_size || (values->value_size && size != values->value_size)) c->failed = true;
         if (c->failed) break;
-        if (values->data.size + size > MIN(d->limit_bytes, INT32_MAX))
-            return error_set(err, CAUSE_LIMIT, "a page's values need more memory than one thread's share");
+        if (values->data.size + size > MIN(d->limit_bytes, INT32_MAX)) {
+            error_set(err, CAUSE_LIMIT, "a page's values need more than the limit of %s",
+                      size_format(MIN(d->limit_bytes, INT32_MAX)).text);
+            return error_hint(err, "raise --memory or lower --threads");
+        }
         if (!values->value_size) {
             buffer_u32(&values->offsets, (uint32_t)values->data.size);
             buffer_u32(&values->data, (uint32_t)size);

@@ -4,7 +4,9 @@
 #include "parquet/thrift.h"
 
 enum { MAGIC_BYTES = 4, TAIL_BYTES = 8 };
-// One read this long usually holds the whole footer.
+enum { CHUNK_ENTRY_BYTES_MIN = 8 };
+// Rows cost time even where no column of them is read, and then no page bears the count out.
+#define FILE_ROWS_MAX ((uint64_t)1 << 36)
 
 typedef struct {
     Cursor bytes;
@@ -12,6 +14,7 @@ typedef struct {
     ParquetFile *file;
     uint64_t data_end;    // Where the footer starts.
     const char *refusal;  // Valid, but not supported.
+    bool exceeds_memory;
 } FooterDecoder;
 
 static void decode_column_metadata(FooterDecoder *d, const ParquetNode *leaf, ParquetChunk *chunk) {
@@ -66,12 +69,25 @@ static size_t decode_struct_list(Cursor *c, ThriftField field, size_t entry_byte
     return c->failed ? 0 : count;
 }
 
+// An entry can take ten times as much as its bytes. Small lists are left to the caller's look at the budget.
+static size_t count_within_memory(FooterDecoder *d, size_t count, size_t item_bytes) {
+    if (count * item_bytes <= MAX(budget_left(d->arena->budget), MIB)) return count;
+    d->exceeds_memory = d->bytes.failed = true;
+    return 0;
+}
+
+static size_t count_row_groups(FooterDecoder *d, ThriftField field) {
+    size_t leaves = d->file->schema.leaf_count;
+    size_t count = decode_struct_list(&d->bytes, field, MAX(4, leaves * CHUNK_ENTRY_BYTES_MIN));
+    return count_within_memory(d, count, sizeof(ParquetRowGroup) + leaves * sizeof(ParquetChunk));
+}
+
 static void decode_row_group(FooterDecoder *d, ParquetRowGroup *group) {
     Cursor *c = &d->bytes;
     const ParquetSchema *schema = &d->file->schema;
     for (ThriftField f = {0}; thrift_next(c, &f);) {
         if (f.id == 1 && !group->chunks) {
-            if (decode_struct_list(c, f, 8) != schema->leaf_count) c->failed = true;
+            if (decode_struct_list(c, f, CHUNK_ENTRY_BYTES_MIN) != schema->leaf_count) c->failed = true;
             if (c->failed) return;
             group->chunks = ARENA_NEW(d->arena, ParquetChunk, schema->leaf_count);
             for (size_t i = 0; i < schema->leaf_count; i++)
@@ -114,19 +130,20 @@ static bool decode_schema(Cursor *c, const ParquetSchema *likely, Arena *arena, 
 
 static bool decode_footer(Slice footer, const ParquetSchema *likely, Arena *arena, ParquetFile *file,
                           Error *err) {
-    FooterDecoder d = {cursor_of(footer), arena, file, file->size_bytes - TAIL_BYTES - footer.size, NULL};
+    FooterDecoder d = {
+        cursor_of(footer), arena, file, file->size_bytes - TAIL_BYTES - footer.size, NULL, false};
     Cursor *c = &d.bytes;
     file->footer_bytes = footer.size;
     for (ThriftField f = {0}; thrift_next(c, &f);) {
         if (f.id == 2 && !file->schema.root && thrift_expect(c, f, THRIFT_LIST)) {
             if (!decode_schema(c, likely, arena, &file->schema, err)) return false;
         } else if (f.id == 4 && file->schema.root && !file->row_groups) {
-            file->row_group_count = decode_struct_list(c, f, 4);
+            file->row_group_count = count_row_groups(&d, f);
             file->row_groups = ARENA_NEW(arena, ParquetRowGroup, file->row_group_count);
             for (size_t i = 0; i < file->row_group_count && !c->failed; i++)
                 decode_row_group(&d, &file->row_groups[i]);
         } else if (f.id == 5) {
-            file->property_count = decode_struct_list(c, f, 3);
+            file->property_count = count_within_memory(&d, decode_struct_list(c, f, 3), sizeof(KeyValue));
             file->properties = ARENA_NEW(arena, KeyValue, file->property_count);
             for (size_t i = 0; i < file->property_count; i++) decode_property(c, &file->properties[i]);
         } else {
@@ -134,10 +151,15 @@ static bool decode_footer(Slice footer, const ParquetSchema *likely, Arena *aren
             thrift_skip(c, f);
         }
     }
+    if (d.exceeds_memory) {
+        error_set(err, CAUSE_LIMIT, "its footer needs more than is left of the memory limit of %s",
+                  size_format(arena->budget->limit_bytes).text);
+        return error_hint(err, "raise --memory");
+    }
     if (d.refusal) return error_set(err, CAUSE_UNSUPPORTED, "the file has %s", d.refusal);
     if (c->failed || !file->row_groups)
         return error_set(err, CAUSE_CORRUPT, "the Parquet footer is damaged at its byte %zu", c->offset);
-    return true;
+    return file->rows <= FILE_ROWS_MAX || error_set(err, CAUSE_LIMIT, "the file has more than 2^36 rows");
 }
 
 // `tail` is any end of the file.
@@ -178,8 +200,8 @@ static bool read_into(const ParquetFile *file, ByteRange range, uint8_t *into, S
 
 static bool read_long_footer(const ParquetFile *file, size_t size, Arena *arena, Slice *footer, Error *err) {
     if (size > budget_left(arena->budget) / 2) {  // Decoding it takes about as much again.
-        error_set(err, CAUSE_LIMIT, "%s: its footer of %s does not fit in memory", file->path,
-                  size_format(size).text);
+        error_set(err, CAUSE_LIMIT, "%s: its footer of %s does not fit in the memory limit of %s", file->path,
+                  size_format(size).text, size_format(arena->budget->limit_bytes).text);
         return error_hint(err, "raise --memory");
     }
     ByteRange range = {file->size_bytes - TAIL_BYTES - size, size};

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "parquet/page_reader.h"
+
+// Of one list or map. Indices into a dictionary can spell a row of any size in a few bytes.
+#define ROW_BYTES_MAX (16 * MIB)
 
 struct RowReader {
     const ParquetFile *file;
@@ -62,7 +66,7 @@ static inline void take_entry(RowReader *r, ParquetEntry *entry) {
 
 // A row may go on in the next page, which takes the place of this one.
 static bool take_rest_of_row(RowReader *r, Error *err) {
-    for (size_t kept = 0;;) {
+    for (size_t kept = 0, value_bytes = 0;;) {
         if (r->level == r->page->level_count) {
             ParquetEntry *entries = (ParquetEntry *)r->entries.data;
             for (; kept < r->entries.size / sizeof *entries; kept++)
@@ -70,7 +74,13 @@ static bool take_rest_of_row(RowReader *r, Error *err) {
             if (!next_page(r, err)) return false;
         }
         if (!r->page || !r->page->rep || r->page->rep[r->level] == 0) return true;
-        take_entry(r, buffer_extend(&r->entries, sizeof(ParquetEntry)));
+        ParquetEntry *entry = buffer_extend(&r->entries, sizeof *entry);
+        take_entry(r, entry);
+        value_bytes += entry->value.size;
+        if (r->entries.size + value_bytes > ROW_BYTES_MAX)
+            return error_set(err, CAUSE_LIMIT, "%s: a row of column %s is larger than the limit of %s",
+                             r->file->path, parquet_column_name(r->leaf).text,
+                             size_format(ROW_BYTES_MAX).text);
     }
 }
 

@@ -78,8 +78,7 @@ static bool read_text(int descriptor, bool is_shared, Buffer *out) {
         if (got == 0 || (got < 0 && errno != EINTR)) return got == 0;
         if (got > 0) buffer_append(out, slice_of(block, (size_t)got));
     }
-    errno = EFBIG;
-    return false;
+    return true;
 }
 
 bool config_load(const char *path, int descriptor, Config **out, Error *err) {
@@ -91,6 +90,8 @@ bool config_load(const char *path, int descriptor, Config **out, Error *err) {
               ((from >= 0 && read_text(from, is_shared, &text)) ||
                error_from_errno(err, errno, "cannot read the configuration %s", path));
     if (!is_shared && from >= 0) close(from);
+    if (ok && text.size > TEXT_BYTES_MAX)
+        ok = error_set(err, CAUSE_INVALID, "the configuration %s is larger than 16 MiB", path);
     ok = ok && config_parse(buffer_slice(&text), path, out, err);
     buffer_free(&text);
     if (!ok) err->cause = CAUSE_INVALID;

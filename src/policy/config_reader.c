@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/buffer.h"
 #include "base/secrets.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -107,11 +108,11 @@ bool reader_list(Reader *reader, const YamlNode *node, const char *what) {
 }
 
 // A variable's value is not searched for further variables. "$${" stands for "${".
-static bool expand(Reader *reader, const YamlNode *node, const char **out) {
-    const char *done = "", *rest = node->text;
+static bool expand_into(Reader *reader, const YamlNode *node, Buffer *out) {
+    const char *rest = node->text;
     for (const char *mark; (mark = strstr(rest, "${"));) {
         if (mark > rest && mark[-1] == '$') {
-            done = arena_printf(reader->arena, "%s%.*s{", done, (int)(mark - rest), rest);
+            buffer_printf(out, "%.*s{", (int)(mark - rest), rest);
             rest = mark + 2;
             continue;
         }
@@ -123,11 +124,19 @@ static bool expand(Reader *reader, const YamlNode *node, const char **out) {
         if (!*value && mark[size + 3] == '/')
             return reader_fail(reader, node, "the environment variable %s is empty, and a / follows it",
                                name);
-        done = arena_printf(reader->arena, "%s%.*s%s", done, (int)(mark - rest), rest, value);
+        buffer_printf(out, "%.*s%s", (int)(mark - rest), rest, value);
         rest = mark + size + 3;
     }
-    *out = arena_printf(reader->arena, "%s%s", done, rest);
+    buffer_append(out, slice_of_text(rest));
     return true;
+}
+
+static bool expand(Reader *reader, const YamlNode *node, const char **out) {
+    Buffer text = {0};
+    bool ok = expand_into(reader, node, &text);
+    if (ok) *out = arena_text(reader->arena, buffer_slice(&text));
+    buffer_free(&text);
+    return ok;
 }
 
 bool reader_text(Reader *reader, const YamlNode *node, const char *key, const char **out) {

@@ -147,13 +147,12 @@ static void note_answer(const S3Request *request) {
     bucket->clock_seen_us = now_us;
 }
 
-static const XmlNode *parse_reply(S3Request *request) {
+static const XmlNode *parse_reply(S3Request *request, Error *why_not) {
     Slice text = buffer_slice(&request->call.reply);
     // While S3 joins the parts of an upload it sends spaces, to keep the connection alive.
     while (text.size && *text.data <= ' ') text = slice_of(text.data + 1, text.size - 1);
     const XmlNode *root;
-    Error ignored;
-    return text.size && xml_parse(text, &request->arena, &root, &ignored) ? root : NULL;
+    return text.size && xml_parse(text, &request->arena, &root, why_not) ? root : NULL;
 }
 
 static bool follows_redirect(S3Request *request, const XmlNode *reply) {
@@ -222,7 +221,15 @@ static Verdict judge_answer(S3Request *request, Error *err) {
     }
     // A 200 may hold an error, or come from something that is not S3.
     const char *root = OPERATIONS[request->operation].document;
-    const XmlNode *reply = is_success && request->operation == S3_GET ? NULL : parse_reply(request);
+    Error unparsed;
+    unparsed.cause = CAUSE_CORRUPT;
+    const XmlNode *reply =
+        is_success && request->operation == S3_GET ? NULL : parse_reply(request, &unparsed);
+    if (is_success && unparsed.cause == CAUSE_LIMIT) {
+        request->is_in_doubt = true;
+        *err = unparsed;
+        return VERDICT_FAILED;
+    }
     if (root && (!reply || strcmp(reply->name, root) != 0)) is_success = false;
     if (!root && reply && request->operation != S3_GET) is_success = false;
     if (OPERATIONS[request->operation].gives_etag && !http_header(&request->call, "ETag")) is_success = false;

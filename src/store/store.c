@@ -32,6 +32,11 @@ static bool read_whole(Store *store, StoreRead read, uint64_t limit_bytes, Arena
             if (attempt == 0) *out = arena_copy(arena, *out);
             return true;
         }
+        if (read.file_size > MAX(budget_left(arena->budget), MIB)) {
+            error_set(err, CAUSE_LIMIT, "%s is %s, more than is left of the memory limit of %s", path,
+                      size_format(read.file_size).text, size_format(arena->budget->limit_bytes).text);
+            return error_hint(err, "raise --memory");
+        }
         read.size = read.file_size;
         read.into = ARENA_NEW(arena, uint8_t, read.size);
     }

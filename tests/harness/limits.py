@@ -23,3 +23,8 @@ def one_mebibyte(folder: Path) -> Iterator[Path]:
         yield folder
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def memory_cap(size_bytes: int) -> list[str]:
+    """A `wrapper` under which allocations fail beyond that. The sanitizers cannot start under it."""
+    return ["prlimit", f"--data={size_bytes}"]

@@ -194,8 +194,8 @@ TEST(schemas_whose_values_could_take_unbounded_work_are_refused) {
         doubling = arena_printf(
             &arena, "{\"type\":\"record\",\"name\":\"t%d\",\"fields\":[{\"type\":%s},{\"type\":\"t%d\"}]}",
             level, doubling, level - 1);
-    EXPECT_FAILURE(avro_schema_parse(slice_of_text(doubling), &arena, &type, &err), CAUSE_CORRUPT,
-                   "too large");
+    EXPECT_FAILURE(avro_schema_parse(slice_of_text(doubling), &arena, &type, &err), CAUSE_LIMIT,
+                   "10000 types");
     arena_free(&arena);
 }
 

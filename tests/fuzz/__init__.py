@@ -1,0 +1,1 @@
+"""Runs the fuzz targets, from seeds that the tests' generators make. docs/development.md has the details."""
