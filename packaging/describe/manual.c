@@ -48,7 +48,7 @@ static void write_command(FILE *out, const Command *command, Arena *arena) {
         write_line(out, *line);
     }
     write_options(out, command->option_sets & ~SHARED_SETS);
-    fputs(".PP\n.RS 4\n.EX\n", out);
+    fputs(".PP\nExamples:\n.RS 4\n.EX\n", out);
     for (const char *const *line = command->examples; *line; line++) write_line(out, *line);
     fputs(".EE\n.RE\n", out);
 }
