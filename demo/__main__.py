@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.workloads import events
+from demo import live
 from harness import PROJECT
 from harness.program import BUILD
 from harness.tables import Delta, Iceberg, Table
@@ -162,9 +163,17 @@ def sweep_orphan(table: Table) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("./dev demo", description=__doc__)
     parser.add_argument("lake", type=Path, nargs="?", default=BUILD / "demo", help="where (build/demo)")
-    lake = parser.parse_args().lake.resolve()
+    parser.add_argument("--serve", action="store_true", help="keep writing, and open the service's console")
+    parser.add_argument("--listen", default="127.0.0.1:8417", metavar="HOST:PORT", help="with --serve")
+    options = parser.parse_args()
+    lake = options.lake.resolve()
     empty_lake(lake)
     os.environ["DREDGE_STATE"] = str(lake / "state.db")
+    if options.serve:
+        # Without a display, Python would start a text browser in this terminal.
+        has_display = sys.platform == "darwin" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
+        live.serve(lake, options.listen, opens_browser=has_display and sys.stdout.isatty())
+        return
 
     heading("1. A stream writes two tables, and dredge finds their debts")
     print(f"\nEach of {COMMITS} commits leaves a small file in each of {DAYS} daily partitions.", flush=True)

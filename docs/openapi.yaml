@@ -8,6 +8,34 @@ servers:
   - {url: 'http://127.0.0.1:8417'}
 
 paths:
+  /:
+    get:
+      operationId: getConsole
+      summary: The console's page.
+      security: []
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/html: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /console/{id}:
+    get:
+      operationId: getConsoleFile
+      summary: A script, style sheet or image of that page. Their names may change with any release.
+      security: []
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/javascript: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Failure"}
+
   /healthz:
     get:
       operationId: checkHealth
@@ -71,7 +99,7 @@ paths:
   /api/v1/status:
     get:
       operationId: getStatus
-      summary: Load, budgets, capacity, configuration and diagnoses.
+      summary: Load, budgets, capacity, configuration, tiers, running jobs, pauses and diagnoses.
       security: [{token: [read]}]
       responses:
         '200':
@@ -119,6 +147,52 @@ paths:
           description: Done.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Table"}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/v1/tables/{table}/inspection:
+    get:
+      operationId: inspectTable
+      summary: 'dredge inspect: partitions, file sizes and holders, read from the table now.'
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: "#/components/parameters/tableId"}
+        - {name: partitions, in: query, schema: {type: integer, minimum: 0, maximum: 1000}, description: How many
+            of the worst to list; 10 by default.}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Inspection"}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/v1/tables/{table}/history:
+    get:
+      operationId: getHistory
+      summary: 'dredge history: versions, refs, checkpoints and the time-travel window. Pages count from the newest.'
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: "#/components/parameters/tableId"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/offset"}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/History"}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/v1/tables/{table}/profile:
+    get:
+      operationId: explainProfile
+      summary: 'dredge config explain: each value in force, and where it comes from.'
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: "#/components/parameters/tableId"}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Profile"}}
         default: {$ref: "#/components/responses/Failure"}
 
   /api/v1/runs:
@@ -473,6 +547,21 @@ paths:
             application/vnd.dredge.text+json: {schema: {$ref: "#/components/schemas/Text"}}
         default: {$ref: "#/components/responses/Failure"}
 
+  /api/v1/tables/{table}/stop:
+    post:
+      operationId: stopJob
+      summary: Stops the action that the service is running on the table, and pauses nothing.
+      security: [{token: [admin]}]
+      parameters:
+        - {$ref: "#/components/parameters/tableId"}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Stop"}}}}
+      responses:
+        '200':
+          description: Done. The job may take a moment to end.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Stopped"}}
+        default: {$ref: "#/components/responses/Failure"}
+
 components:
   securitySchemes:
     token:
@@ -607,6 +696,14 @@ components:
         dry_run: {type: boolean}
       additionalProperties: false
 
+    Stop:
+      type: object
+      properties:
+        job: {type: string, minLength: 1, maxLength: 4096, description: 'A job''s id. Any other is left alone.'}
+        reason: {type: string, minLength: 1, maxLength: 4096}
+        dry_run: {type: boolean}
+      additionalProperties: false
+
     Query: {anyOf: [{$ref: "#/components/schemas/PlainQuery"}, {$ref: "#/components/schemas/ScanReport"}]}
 
     Failure:
@@ -672,13 +769,59 @@ components:
         kind: {type: string}
         text: {type: string}
 
+    Job:
+      type: object
+      required: [id, table, action, reason, started_ms, stoppable, stopping]
+      properties:
+        id: {type: string}
+        table: {type: string, description: Its id.}
+        action: {type: string, description: 'Also `sample` and `probe`, which cannot be stopped.'}
+        reason: {type: string}
+        started_ms: {type: integer}
+        stoppable: {type: boolean}
+        stopping: {type: boolean}
+
+    Stopped:
+      type: object
+      required: [job, dry_run]
+      properties:
+        job: {oneOf: [{$ref: "#/components/schemas/Job"}, {type: 'null'}], description: Null if no such action
+            runs.}
+        dry_run: {type: boolean}
+
+    PauseInForce:
+      type: object
+      required: [scope, name, by, reason, since_ms, alarm]
+      properties:
+        scope: {enum: [all, tier, table]}
+        name: {type: [string, 'null']}
+        by: {type: [string, 'null']}
+        reason: {type: [string, 'null']}
+        since_ms: {type: [integer, 'null']}
+        alarm: {type: boolean, description: 'dredge paused the table itself, since a commit failed its check.'}
+
+    Tally:
+      description: By each table's latest sample, whose objectives are judged as of now.
+      type: object
+      required: [tables, degraded_tables, paused_tables, breached_tables, debt_files, data_bytes, breaches]
+      properties:
+        tables: {type: integer}
+        degraded_tables: {type: integer}
+        paused_tables: {type: integer}
+        breached_tables: {type: integer}
+        debt_files: {type: integer}
+        data_bytes: {type: integer}
+        breaches: {type: object, additionalProperties: {type: integer}, description: The tables in breach of
+            each objective.}
+
     Status:
       type: object
-      required: [version, caller, live, ready, now_ms, started_ms, config, config_loaded_ms, reload_failure, discovery_problems,
-        load, budgets, in_use, capacity, fleet, diagnoses, total_diagnoses]
+      required: [version, caller, role, live, ready, now_ms, started_ms, config, config_loaded_ms, reload_failure,
+        discovery_problems, load, budgets, in_use, capacity, fleet, tiers, jobs, pauses, diagnoses, total_diagnoses]
       properties:
         version: {type: string}
         caller: {type: [string, 'null'], description: The token's name.}
+        role: {enum: [read, lease, admin], description: The caller's.}
         live: {type: boolean}
         ready: {type: boolean}
         now_ms: {type: integer}
@@ -707,14 +850,20 @@ components:
             paid_bytes_per_second: {type: [integer, 'null']}
             payable_bytes_per_second: {type: [integer, 'null']}
             exceeded: {type: boolean, description: Debt arrives faster than the budgets can pay it.}
-        fleet:
-          type: object
-          required: [tables, degraded_tables, paused_tables, breached_tables]
-          properties:
-            tables: {type: integer}
-            degraded_tables: {type: integer}
-            paused_tables: {type: integer}
-            breached_tables: {type: integer}
+        fleet: {$ref: "#/components/schemas/Tally"}
+        tiers:
+          type: array
+          description: Those that have tables, by name.
+          items:
+            type: object
+            allOf: [{$ref: "#/components/schemas/Tally"}]
+            required: [name, target_ppm]
+            properties:
+              name: {type: string}
+              target_ppm: {type: integer, description: The highest `attainment-target` among its tables.}
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}, description: 'Those that run, oldest first.'}
+        pauses: {type: array, items: {$ref: "#/components/schemas/PauseInForce"}, description: Of everything and
+            of tiers.}
         diagnoses: {type: array, items: {$ref: "#/components/schemas/Diagnosis"}, description: The first 100.}
         total_diagnoses: {type: integer}
 
@@ -791,8 +940,11 @@ components:
     Table:
       type: object
       allOf: [{$ref: "#/components/schemas/TableFacts"}]
-      required: [canary, profile, samples]
+      required: [canary, profile, samples, jobs, pauses]
       properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        pauses: {type: array, items: {$ref: "#/components/schemas/PauseInForce"}, description: 'Those that the state
+            file knows of. One that another host made shows only in `paused`.'}
         canary: {type: boolean}
         profile: {type: object, additionalProperties: {type: string}, description: As the configuration spells
             it.}
@@ -1097,6 +1249,141 @@ components:
         version: {type: [string, 'null']}
         requests: {$ref: "#/components/schemas/Requests"}
         state: {type: string, description: The service's state file.}
+
+    Inspection:
+      description: commands.md explains its keys.
+      type: object
+      allOf: [{$ref: "#/components/schemas/OpenedTable"}]
+      required: [data_files, data_bytes, partitions, partition_fields, target_bytes, debt_files, file_sizes, histogram,
+        worst_partitions, file_sample, holders, warnings]
+      properties:
+        data_files: {type: integer}
+        data_bytes: {type: integer}
+        stored_rows: {type: [integer, 'null']}
+        delete_files: {type: integer}
+        delete_bytes: {type: integer}
+        dangling_delete_files: {type: integer}
+        partitions: {type: integer}
+        partition_fields: {type: array, items: {type: string}}
+        target_bytes: {type: integer}
+        small_files: {type: integer}
+        debt_files: {type: integer}
+        due_partitions: {type: integer}
+        due_bytes: {type: integer}
+        refused_files: {type: integer}
+        file_sizes: {type: object, additionalProperties: {type: integer}}
+        histogram:
+          type: array
+          items:
+            type: object
+            required: [from_bytes, to_bytes, data_files, data_bytes]
+            additionalProperties: {type: integer}
+        worst_partitions:
+          type: array
+          items:
+            type: object
+            required: [partition, data_files, data_bytes, small_files, delete_files, debt_files, due_since_ms, is_active]
+            properties:
+              partition: {type: string}
+              due_since_ms: {type: [integer, 'null']}
+              is_active: {type: boolean}
+            additionalProperties: {type: integer}
+        file_sample: {type: array, items: {type: string}}
+        metadata: {type: object, additionalProperties: {type: integer}}
+        holders:
+          type: array
+          items:
+            type: object
+            required: [name, pinned_bytes, sole_bytes]
+            properties:
+              name: {type: string}
+              pinned_bytes: {type: integer}
+              sole_bytes: {type: integer}
+        expired_bytes: {type: integer}
+        expired_metadata_bytes: {type: integer}
+        next:
+          type: array
+          items:
+            type: object
+            required: [reason, command]
+            properties:
+              reason: {type: string}
+              command: {type: [string, 'null']}
+        warnings: {type: array, items: {type: string}}
+        tier: {type: string}
+        indicators: {$ref: "#/components/schemas/Indicators"}
+        objectives: {type: object, additionalProperties: {$ref: "#/components/schemas/Objective"}}
+        diagnoses: {type: array, items: {$ref: "#/components/schemas/Diagnosis"}}
+
+    History:
+      description: commands.md explains its keys.
+      type: object
+      allOf: [{$ref: "#/components/schemas/OpenedTable"}]
+      required: [oldest_rebuildable, oldest_readable, oldest_readable_ms, oldest_listed_ms, obstacle, total_versions,
+        marks, versions]
+      properties:
+        oldest_rebuildable: {type: [string, 'null']}
+        oldest_readable: {type: [string, 'null']}
+        oldest_readable_ms: {type: [integer, 'null']}
+        oldest_listed_ms: {type: [integer, 'null']}
+        obstacle: {type: [string, 'null']}
+        total_versions: {type: integer}
+        marks:
+          type: array
+          description: The refs and checkpoints of all versions.
+          items:
+            type: object
+            required: [mark, version, time_ms, state]
+            properties:
+              mark: {type: string}
+              version: {type: string}
+              time_ms: {type: integer}
+              state: {enum: [listed, rebuildable, readable]}
+        versions:
+          type: array
+          description: Oldest first.
+          items:
+            type: object
+            required: [version, state, obstacle, parent, time_ms, operation, run_id, added_files, removed_files,
+              added_bytes, removed_bytes, marks, details]
+            properties:
+              version: {type: string}
+              state: {enum: [listed, rebuildable, readable]}
+              obstacle: {type: [string, 'null']}
+              parent: {type: [string, 'null']}
+              time_ms: {type: integer}
+              operation: {type: [string, 'null']}
+              run_id: {type: [string, 'null']}
+              marks: {type: array, items: {type: string}}
+              details: {type: object, additionalProperties: {type: [string, 'null']}}
+            additionalProperties: {type: [integer, 'null']}
+
+    Profile:
+      description: configuration.md explains its keys.
+      type: object
+      allOf: [{$ref: "#/components/schemas/OpenedTable"}]
+      required: [config, profile, entry_line, tier, owner, canary, opted_out, values, branches, tags]
+      properties:
+        config: {type: string}
+        profile: {type: string}
+        entry_line: {type: [integer, 'null']}
+        tier: {type: string}
+        owner: {type: [string, 'null']}
+        canary: {type: boolean}
+        opted_out: {type: boolean}
+        values:
+          type: object
+          additionalProperties:
+            type: object
+            required: [value, source, line, property, outweighed]
+            properties:
+              value: {type: string}
+              source: {enum: [built_in, tier, canary, override, unlisted, table_property, format_default, derived]}
+              line: {type: [integer, 'null']}
+              property: {type: [string, 'null']}
+              outweighed: {type: [string, 'null']}
+        branches: {type: array, items: {type: string}}
+        tags: {type: array, items: {type: string}}
 
     LeaseFacts:
       type: object

@@ -155,7 +155,8 @@ static bool begin_work(Api *api, Exchange *exchange, Error *err) {
 
 static Lane lane_of(const ApiRequest *request) {
     const Route *route = request->route;
-    if (route->role == TOKEN_READ) return route->command ? LANE_READING : LANE_LOOKING;
+    if (route->role == TOKEN_READ)
+        return !route->command ? LANE_LOOKING : request->segments.table ? LANE_OPENING : LANE_READING;
     if (route->role == TOKEN_ADMIN) return LANE_DECIDING;
     return !route->command ? LANE_REPORTING : request_holds_lease(request) ? LANE_HOLDING : LANE_ACQUIRING;
 }
@@ -195,7 +196,8 @@ static enum MHD_Result send_reply(Api *api, struct MHD_Connection *connection, A
     request_add_reply_header(request, "Vary", "Origin");
     request_add_reply_header(request, "X-Content-Type-Options", "nosniff");
     request_add_reply_header(request, "Content-Security-Policy",
-                             "default-src 'none'; frame-ancestors 'none'");
+                             request->reply_policy ? request->reply_policy
+                                                   : "default-src 'none'; frame-ancestors 'none'");
     for (size_t i = 0; i < request->reply_headers.count; i++)
         MHD_add_response_header(response, request->reply_headers.items[i].key,
                                 request->reply_headers.items[i].value);

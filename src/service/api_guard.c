@@ -156,6 +156,7 @@ static bool check_caller(ApiRequest *request, const ServiceSettings *settings, E
         !(settings->tokens.count ? log_in(request, settings, &token, err) : check_local(request, err)))
         return false;
     if (token) request->caller = arena_strdup(&request->arena, token->name);
+    if (!route->is_open) request->role = token ? token->role : TOKEN_ADMIN;
     int64_t wait_ms = limits_take(request->shared->limits, rate_key(request), REQUESTS);
     if (wait_ms) {
         error_set(err, CAUSE_LIMIT, "more than 100 requests a second have come from %s", request->peer);

@@ -29,6 +29,7 @@ typedef enum {
     LANE_LOOKING,    // At the tables, the status or the metrics.
     LANE_REPORTING,  // Queries.
     LANE_READING,    // This one and the rest take a child process.
+    LANE_OPENING,    // A table, to read it. That may take long.
     LANE_ACQUIRING,
     LANE_HOLDING,
     LANE_DECIDING,

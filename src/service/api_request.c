@@ -14,6 +14,10 @@ void request_add_reply_header(ApiRequest *request, const char *name, const char 
     LIST_PUSH(&request->arena, &request->reply_headers, (Property){name, value});
 }
 
+const char *request_decider(const ApiRequest *request) {
+    return request->caller ? request->caller : "a local caller";
+}
+
 bool request_holds_lease(const ApiRequest *request) {
     return request->route->role == TOKEN_LEASE && request->segments.operand;
 }

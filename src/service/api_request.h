@@ -31,17 +31,20 @@ struct ApiRequest {
     const Route *route;
     RouteSegments segments;
     const char *caller;       // The token's name, or NULL.
+    TokenRole role;           // The token's. Without tokens, every caller is an admin.
     json_object *parameters;  // Those that were given, of the right types.
 
     int status;  // 0 until it is set: then 200, or what a failure's cause means.
     const char *reply_type;
+    const char *reply_policy;  // Its Content-Security-Policy; NULL allows nothing.
     Properties reply_headers;
     Buffer reply;
 };
 
 const char *request_header(const ApiRequest *request, const char *name);  // NULL if there is none.
 void request_add_reply_header(ApiRequest *request, const char *name, const char *value);
-bool request_holds_lease(const ApiRequest *request);  // It renews or releases one.
+const char *request_decider(const ApiRequest *request);  // The caller, as decisions record it.
+bool request_holds_lease(const ApiRequest *request);     // It renews or releases one.
 // Whether a header's value is this media type, with any parameters.
 bool media_type_is(const char *value, const char *type);
 

@@ -67,7 +67,15 @@ static TableStatus status_of(Board *board, const Tended *table, Arena *arena) {
     return status;
 }
 
+static const Sample *as_of(int64_t now_ms, const Sample *sample, Arena *arena) {
+    if (!sample) return NULL;
+    Sample *aged = memcpy(ARENA_NEW(arena, Sample, 1), sample, sizeof *sample);
+    aged->at_ms = MAX(sample->at_ms, now_ms);
+    return aged;
+}
+
 static BoardTable view_of(Board *board, const Tended *table, Arena *arena) {
+    TableStatus status = status_of(board, table, arena);
     return (BoardTable){
         .id = copy(arena, table->id),
         .catalog = copy(arena, table->catalog),
@@ -77,7 +85,8 @@ static BoardTable view_of(Board *board, const Tended *table, Arena *arena) {
         .format = copy(arena, table->particulars.format),
         .location = copy(arena, table->particulars.location),
         .state_id = table->particulars.state_id,
-        .status = status_of(board, table, arena),
+        .status = status,
+        .aged = as_of(board->now_ms, status.sample, arena),
     };
 }
 

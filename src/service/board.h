@@ -7,7 +7,7 @@
 
 #include "policy/config.h"
 #include "policy/scheduler.h"
-#include "state/state.h"
+#include "state/pauses.h"
 
 typedef struct Board Board;
 
@@ -20,6 +20,8 @@ typedef struct {
     const char *format, *location;
     TableId state_id;
     TableStatus status;  // Its sample is a copy too.
+    // That sample as of now, to judge objectives by: an age passes its limit between samples. May be NULL.
+    const Sample *aged;
 } BoardTable;
 typedef LIST(BoardTable) BoardTables;
 
@@ -48,6 +50,22 @@ typedef struct {
 } BoardStatus;
 
 BoardStatus board_status(Board *board, Arena *arena);
+// The pauses in force, as last heard: of everything and of tiers, or with an id all that hold for that table.
+PauseChanges board_pauses(Board *board, const char *id, Arena *arena);
+
+typedef struct {
+    const char *id;  // No other job has it, not even after a restart.
+    const char *table, *action, *reason;
+    int64_t started_ms;
+    bool is_action;  // Rather than a sample or a probe, which change nothing and cannot be stopped.
+    bool is_stopping;
+} BoardJob;
+typedef LIST(BoardJob) BoardJobs;
+
+BoardJobs board_jobs(Board *board, Arena *arena);  // Those that run, oldest first.
+// Asks that action to stop as a signal would, and does not wait. False if it has ended.
+bool board_stop_job(Board *board, const char *job_id, const char *why);
+
 const char *board_state_path(const Board *board);
 // The configuration in force. It outlives a reload until it is released.
 const Config *board_hold_config(Board *board);

@@ -1,4 +1,5 @@
 // The life of a job: a thread runs its children, and tells the scheduler how they ended.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -16,7 +17,8 @@ struct Job {
     TextList branches;  // The edition's.
     bool is_launched;
     atomic_bool stop;
-    const char *why_stopped;
+    ReasonText why_stopped;
+    int64_t started_ms;
     // The rest is its thread's own.
     Arena arena;
     int64_t started_us;
@@ -115,7 +117,7 @@ static void put_on_record(Job *job, JobRecord record) {
     record.action = job_name(&job->order);
     record.reason = job->order.reason.text;
     record.elapsed_ms = elapsed_ms(job);
-    if (job->why_stopped && record.cause == CAUSE_CANCELLED) record.summary = job->why_stopped;
+    if (job->stop && record.cause == CAUSE_CANCELLED) record.summary = job->why_stopped.text;
     add_to_totals(board, &record);
     board_record(board, &record);
     for (int kind = 0; kind < REQUEST_KIND_COUNT; kind++) board->child_requests[kind] += job->requests[kind];
@@ -198,7 +200,12 @@ void jobs_take(Board *board) {
     for (ScheduledJob order; scheduler_next(board->scheduler, board_now(board), &order);) {
         Tended *table = tended_entry(board, order.table);
         Job *job = heap_alloc(sizeof *job);
-        *job = (Job){board, edition_hold(board), table, order, .started_us = monotonic_us()};
+        *job = (Job){board,
+                     edition_hold(board),
+                     table,
+                     order,
+                     .started_ms = board_now(board),
+                     .started_us = monotonic_us()};
         LIST_PUSH(&board->arena, &board->jobs, job);
         if (order.kind != JOB_SAMPLE && order.kind != JOB_ACTION) continue;
         if (order.kind == JOB_SAMPLE || order.action == ACTION_COMPACT)
@@ -228,7 +235,10 @@ void jobs_launch(Board *board) {
 }
 
 static void stop(Job *job, const char *why) {
-    if (!job->stop) job->why_stopped = why;
+    // At four bytes each, this many code points fit.
+    Slice kept = utf8_prefix(slice_of_text(why), (sizeof job->why_stopped.text - 1) / 4);
+    if (!job->stop)
+        (void)snprintf(job->why_stopped.text, sizeof job->why_stopped.text, "%.*s", SLICE_ARGS(kept));
     job->stop = true;
 }
 
@@ -239,4 +249,42 @@ void jobs_stop_action(Tended *table, const char *why) {
 void jobs_stop_all(Board *board) {
     for (size_t i = 0; i < board->jobs.count; i++) stop(board->jobs.items[i], "dredge is stopping");
     pthread_cond_broadcast(&board->changed);
+}
+
+static const char *id_of(const Job *job, Arena *arena) {
+    return arena_printf(arena, "%" PRId64 "-%" PRIu64, job->board->started_ms, job->order.id);
+}
+
+static int compare_starts(const void *left, const void *right) {
+    const BoardJob *a = left, *b = right;
+    return (a->started_ms > b->started_ms) - (a->started_ms < b->started_ms);
+}
+
+BoardJobs board_jobs(Board *board, Arena *arena) {
+    BoardJobs jobs = {0};
+    pthread_mutex_lock(&board->mutex);
+    for (size_t i = 0; i < board->jobs.count; i++) {
+        const Job *job = board->jobs.items[i];
+        LIST_PUSH(arena, &jobs,
+                  (BoardJob){id_of(job, arena), job->table->id, job_name(&job->order),
+                             arena_strdup(arena, job->order.reason.text), job->started_ms,
+                             job->order.kind == JOB_ACTION, job->stop});
+    }
+    pthread_mutex_unlock(&board->mutex);
+    if (jobs.count) qsort(jobs.items, jobs.count, sizeof(BoardJob), compare_starts);
+    return jobs;
+}
+
+bool board_stop_job(Board *board, const char *job_id, const char *why) {
+    Arena arena = {0};
+    bool is_found = false;
+    pthread_mutex_lock(&board->mutex);
+    for (size_t i = 0; !is_found && i < board->jobs.count; i++) {
+        Job *job = board->jobs.items[i];
+        is_found = job->order.kind == JOB_ACTION && strcmp(id_of(job, &arena), job_id) == 0;
+        if (is_found) stop(job, why);
+    }
+    pthread_mutex_unlock(&board->mutex);
+    arena_free(&arena);
+    return is_found;
 }

@@ -21,6 +21,8 @@
 // clang-format on
 
 const Route ROUTES[] = {
+    {"GET", "/", route_console, .is_open = true},
+    {"GET", "/console" ID, route_console, .is_open = true},
     {"GET", "/healthz", route_health, .is_open = true},
     {"GET", "/readyz", route_readiness, .is_open = true},
     {"GET", "/metrics", route_metrics, .role = TOKEN_READ},
@@ -33,6 +35,10 @@ const Route ROUTES[] = {
            OWN("degraded", FLAG), OWN("paused", FLAG), OWN("breached", FLAG), OWN("sort", TEXT),
            OWN("descending", FLAG), OWN("limit", COUNT), OWN("offset", COUNT))},
     {"GET", TABLE, route_table, TOKEN_READ, TAKES(OWN("since_ms", DURATION))},
+    {"GET", TABLE "/inspection", route_command, TOKEN_READ, "inspect",
+     TAKES({"partitions", PARAMETER_COUNT, "partitions"}), .is_json_only = true},
+    {"GET", TABLE "/history", route_command, TOKEN_READ, "history", TAKES(PAGE), .is_json_only = true},
+    {"GET", TABLE "/profile", route_command, TOKEN_READ, "config explain", .is_json_only = true},
 
     {"GET", V1 "/runs", route_command, TOKEN_READ, "ledger", TAKES(SELECTION, PAGE)},
     {"GET", V1 "/runs" ID, route_command, TOKEN_READ, "ledger", TAKES(PAGE)},
@@ -65,6 +71,8 @@ const Route ROUTES[] = {
     {"POST", V1 "/resume", route_command, TOKEN_ADMIN, "resume", TAKES(TEXT("tier"), FLAG("all"), DECISION)},
     {"POST", TABLE "/pause", route_command, TOKEN_ADMIN, "pause", TAKES(DECISION)},
     {"POST", TABLE "/resume", route_command, TOKEN_ADMIN, "resume", TAKES(DECISION)},
+    {"POST", TABLE "/stop", route_stop, TOKEN_ADMIN,
+     TAKES(OWN("job", TEXT), OWN("reason", TEXT), OWN("dry_run", FLAG))},
 };
 const size_t ROUTE_COUNT = COUNT_OF(ROUTES);
 

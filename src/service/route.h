@@ -39,6 +39,7 @@ typedef struct {
     const char *key_option;            // That tells this route from the command's others. May be NULL.
     bool is_open;                      // It needs no token.
     bool reads_own_body, has_csv;
+    bool is_json_only;  // Its command has no --server, which the text is for.
 } Route;
 
 extern const Route ROUTES[];
@@ -54,6 +55,7 @@ const char *route_path(const Route *route, RouteSegments segments, Arena *arena)
 const char *route_role_name(TokenRole role);
 
 // The handlers. Each sets the request's reply, or fails.
+bool route_console(ApiRequest *request, Error *err);
 bool route_health(ApiRequest *request, Error *err);
 bool route_readiness(ApiRequest *request, Error *err);
 bool route_metrics(ApiRequest *request, Error *err);
@@ -62,5 +64,6 @@ bool route_description(ApiRequest *request, Error *err);
 bool route_status(ApiRequest *request, Error *err);
 bool route_tables(ApiRequest *request, Error *err);
 bool route_table(ApiRequest *request, Error *err);
+bool route_stop(ApiRequest *request, Error *err);
 bool route_query(ApiRequest *request, Error *err);
 bool route_command(ApiRequest *request, Error *err);

@@ -74,8 +74,7 @@ static bool add_parameters(Call *call, Error *err) {
         key = NULL;
     }
     if (key) ADD_OPTION(call, "--%s", key);
-    if (route->role == TOKEN_ADMIN)
-        ADD_OPTION(call, "--decided-by=%s", request->caller ? request->caller : "a local caller");
+    if (route->role == TOKEN_ADMIN) ADD_OPTION(call, "--decided-by=%s", request_decider(request));
     if (request->segments.operand) LIST_PUSH(&request->arena, &call->operands, request->segments.operand);
     return select_table(call, err);
 }
@@ -85,7 +84,7 @@ static bool choose_view(Call *call, Error *err) {
     bool has_csv = call->request->route->has_csv;
     if (has_csv && media_type_is(accept, CSV_TYPE))
         call->view = VIEW_CSV;
-    else if (media_type_is(accept, ROUTE_TEXT_TYPE))
+    else if (!call->request->route->is_json_only && media_type_is(accept, ROUTE_TEXT_TYPE))
         call->view = VIEW_TEXT;
     else
         return true;
@@ -119,7 +118,7 @@ static void note_change(ApiRequest *request) {
     if (is_decision) board_wake(board);
     board_log(board, is_decision ? LOG_INFO_LEVEL : LOG_DEBUG_LEVEL, "api_change", request->segments.table,
               arena_printf(&request->arena, "%s, by %s at %s", request->route->command,
-                           request->caller ? request->caller : "a local caller", request->peer));
+                           request_decider(request), request->peer));
 }
 
 // The report is passed on as it was printed: parsed, a long one would take twenty times the memory.

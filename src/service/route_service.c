@@ -1,6 +1,8 @@
 // route_service.c: the routes that tell of the service as a whole.
-#include "service/api_request.h"
+#include <math.h>
+
 #include "service/metrics.h"
+#include "service/route_control.h"
 #include "service/route_tables.h"
 
 // docs/openapi.yaml, as the build has spelled it out.
@@ -93,20 +95,53 @@ static void set_load(json_object *body, const SchedulerLoad *load) {
 }
 
 typedef struct {
-    int64_t tables, degraded, paused, breached, total_diagnoses;
+    const char *name;  // Of a tier.
+    double target;     // The highest among its tables.
+    int64_t tables, degraded, paused, breached, breaches[OBJECTIVE_COUNT];
+    int64_t debt_files, data_bytes;
+} Tally;
+
+typedef struct {
+    Arena *arena;
+    Tally all;
+    LIST(Tally) tiers;  // By name.
+    int64_t total_diagnoses;
     json_object *diagnoses;
 } FleetCount;
 
+static Tally *tally_of_tier(FleetCount *count, const char *tier) {
+    size_t i = 0;
+    while (i < count->tiers.count && strcmp(count->tiers.items[i].name, tier) < 0) i++;
+    if (i == count->tiers.count || strcmp(count->tiers.items[i].name, tier) != 0) {
+        LIST_PUSH(count->arena, &count->tiers, (Tally){0});
+        Tally *place = &count->tiers.items[i];
+        memmove(place + 1, place, (count->tiers.count - 1 - i) * sizeof *place);
+        *place = (Tally){.name = arena_strdup(count->arena, tier)};
+    }
+    return &count->tiers.items[i];
+}
+
+static void add_to_tally(Tally *tally, const BoardTable *table, const Promises *promises) {
+    const Sample *sample = table->aged;
+    tally->tables++;
+    tally->degraded += table->status.is_degraded;
+    tally->paused += table->status.is_paused;
+    tally->target = MAX(tally->target, promises->target);
+    if (!sample) return;
+    tally->breached += objectives_are_breached(sample, promises);
+    for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++)
+        tally->breaches[objective] += objective_verdict(objective, sample, promises) == VERDICT_BREACHED;
+    tally->debt_files += MIN(sample->debt_files, INT64_MAX - tally->debt_files);
+    tally->data_bytes += MIN(sample->data_bytes, INT64_MAX - tally->data_bytes);
+}
+
 static void count_table(void *context, const BoardTable *table, const Config *config, Arena *scratch) {
     FleetCount *count = context;
-    const Sample *sample = table->status.sample;
-    count->tables++;
-    count->degraded += table->status.is_degraded;
-    count->paused += table->status.is_paused;
-    if (!sample) return;
     Promises promises = promises_of(tables_profile(table, config));
-    count->breached += objectives_are_breached(sample, &promises);
-    Diagnoses found = diagnose(sample, &promises, scratch);
+    add_to_tally(&count->all, table, &promises);
+    add_to_tally(tally_of_tier(count, table->tier), table, &promises);
+    if (!table->status.sample) return;
+    Diagnoses found = diagnose(table->status.sample, &promises, scratch);
     for (size_t i = 0; i < found.count; i++) {
         if (count->total_diagnoses++ >= DIAGNOSES_LISTED_MAX) continue;
         json_object *entry = json_push_object(count->diagnoses);
@@ -116,15 +151,30 @@ static void count_table(void *context, const BoardTable *table, const Config *co
     }
 }
 
-static void set_fleet(json_object *body, Board *board) {
-    json_object *fleet = json_set_object(body, "fleet");
-    FleetCount count = {.diagnoses = json_set_array(body, "diagnoses")};
+static void set_tally(json_object *object, const Tally *tally) {
+    json_set_integer(object, "tables", tally->tables);
+    json_set_integer(object, "degraded_tables", tally->degraded);
+    json_set_integer(object, "paused_tables", tally->paused);
+    json_set_integer(object, "breached_tables", tally->breached);
+    json_set_integer(object, "debt_files", tally->debt_files);
+    json_set_integer(object, "data_bytes", tally->data_bytes);
+    json_object *breaches = json_set_object(object, "breaches");
+    for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++)
+        json_set_integer(breaches, objective_name(objective), tally->breaches[objective]);
+}
+
+static void set_fleet(json_object *body, Board *board, Arena *arena) {
+    FleetCount count = {arena, .diagnoses = json_set_array(body, "diagnoses")};
     tables_each(board, count_table, &count);
     json_set_integer(body, "total_diagnoses", count.total_diagnoses);
-    json_set_integer(fleet, "tables", count.tables);
-    json_set_integer(fleet, "degraded_tables", count.degraded);
-    json_set_integer(fleet, "paused_tables", count.paused);
-    json_set_integer(fleet, "breached_tables", count.breached);
+    set_tally(json_set_object(body, "fleet"), &count.all);
+    json_object *tiers = json_set_array(body, "tiers");
+    for (size_t i = 0; i < count.tiers.count; i++) {
+        json_object *entry = json_push_object(tiers);
+        json_set_text(entry, "name", count.tiers.items[i].name);
+        json_set_integer(entry, "target_ppm", llround(count.tiers.items[i].target * 1e6));
+        set_tally(entry, &count.tiers.items[i]);
+    }
 }
 
 bool route_status(ApiRequest *request, Error *err) {
@@ -134,6 +184,7 @@ bool route_status(ApiRequest *request, Error *err) {
     json_object *body = json_object_new_object();
     json_set_text(body, "version", DREDGE_VERSION);
     json_set_text(body, "caller", request->caller);
+    json_set_text(body, "role", route_role_name(request->role));
     json_set_flag(body, "live", status.is_live);
     json_set_flag(body, "ready", status.is_ready);
     json_set_integer(body, "now_ms", env_now_ms(request->shared->env));
@@ -145,6 +196,7 @@ bool route_status(ApiRequest *request, Error *err) {
     for (size_t i = 0; i < status.discovery_problems.count; i++)
         json_object_array_add(problems, json_object_new_string(status.discovery_problems.items[i]));
     set_load(body, &status.load);
-    set_fleet(body, board);
+    set_fleet(body, board, &request->arena);
+    control_encode(request, NULL, body);
     return request_reply_json(request, body);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "service/api_request.h"
+#include "service/route_control.h"
 #include "state/review.h"
 
 #define HISTORY_DEFAULT_MS ((int64_t)30 * 24 * 3600 * 1000)
@@ -52,10 +52,10 @@ static void set_table(json_object *object, const BoardTable *table, const Profil
     json_set_text(object, "location", table->location);
     json_set_flag(object, "degraded", status->is_degraded);
     json_set_flag(object, "paused", status->is_paused);
-    json_set_flag(object, "breached", sample && objectives_are_breached(sample, &promises));
+    json_set_flag(object, "breached", sample && objectives_are_breached(table->aged, &promises));
     json_object_object_add(object, "indicators", sample ? sample_encode(sample) : NULL);
     json_object_object_add(object, "objectives",
-                           sample ? objectives_encode(sample, &promises, attainment, arena) : NULL);
+                           sample ? objectives_encode(table->aged, &promises, attainment, arena) : NULL);
     json_object_object_add(object, "diagnoses",
                            diagnoses_encode(sample ? diagnose(sample, &promises, arena) : (Diagnoses){0}));
     set_stage(object, "sampling", &status->sampling);
@@ -126,9 +126,8 @@ static bool passes_names(const Search *search, const BoardTable *table) {
 
 static bool passes_objectives(const Search *search, const BoardTable *table, const Config *config) {
     if (!json_member(search->parameters, "breached")) return true;
-    const Sample *sample = table->status.sample;
     Promises promises = promises_of(tables_profile(table, config));
-    return passes_flag(search, "breached", sample && objectives_are_breached(sample, &promises));
+    return passes_flag(search, "breached", table->aged && objectives_are_breached(table->aged, &promises));
 }
 
 static void rank_table(void *context, const BoardTable *table, const Config *config, Arena *scratch) {
@@ -230,8 +229,9 @@ bool route_table(ApiRequest *request, Error *err) {
     json_object *since = json_member(request->parameters, "since_ms");
     Past past = {table.state_id, now_ms - (since ? json_object_get_int64(since) : HISTORY_DEFAULT_MS),
                  now_ms - profile->attainment_window_ms, .arena = &request->arena};
-    bool ok = (!table.state_id || request_use_state(request, recall_past, &past, err)) &&
-              request_reply_json(request, encode_in_full(&table, profile, &past));
+    bool ok = !table.state_id || request_use_state(request, recall_past, &past, err);
+    json_object *body = ok ? encode_in_full(&table, profile, &past) : NULL;
     board_release_config(board, config);
-    return ok;
+    if (ok) control_encode(request, table.id, body);
+    return ok && request_reply_json(request, body);
 }

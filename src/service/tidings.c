@@ -72,16 +72,12 @@ static bool is_overtaken(Board *board, const Tended *table, const PauseChange *p
            status.sample->at_ms > pause->changed_ms && !status.sample->is_paused;
 }
 
-static void apply_pauses(Board *board, Tended *table) {
-    bool is_held = false;
-    int64_t resumed_ms = 0;
-    Items wide = filed_under(&board->pauses_by_place, slice_of_text(""));
-    for (size_t i = 0; i < wide.count; i++) {
-        const PauseChange *pause = wide.items[i];
-        if (pause->scope == PAUSE_TIER && strcmp(pause->name, table->profile->tier) != 0) continue;
-        is_held |= pause->is_paused;
-        if (!pause->is_paused) resumed_ms = MAX(resumed_ms, pause->changed_ms);
-    }
+static bool covers(const PauseChange *wide, const Tended *table) {
+    return wide->scope != PAUSE_TIER || strcmp(wide->name, table->profile->tier) == 0;
+}
+
+// The last pause or resume of the table itself, or NULL.
+static const PauseChange *last_own_change(const Board *board, const Tended *table) {
     Items own = filed_under(&board->pauses_by_place, slice_of_text(table->place));
     const ConfigCatalog *catalog = table->search->entry->catalog;
     const PauseChange *last = NULL;
@@ -89,6 +85,42 @@ static void apply_pauses(Board *board, Tended *table) {
         const PauseChange *pause = own.items[i];
         if (!*pause->catalog || (catalog && match_catalog(catalog->key, pause->catalog))) last = pause;
     }
+    return last;
+}
+
+static void push_copy(Arena *arena, PauseChanges *pauses, PauseChange pause) {
+    const char **texts[] = {&pause.name, &pause.catalog, &pause.by, &pause.reason};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i]) *texts[i] = arena_strdup(arena, *texts[i]);
+    LIST_PUSH(arena, pauses, pause);
+}
+
+PauseChanges board_pauses(Board *board, const char *id, Arena *arena) {
+    PauseChanges pauses = {0};
+    pthread_mutex_lock(&board->mutex);
+    const Tended *table = id ? tended_find(board, id) : NULL;
+    Items wide = filed_under(&board->pauses_by_place, slice_of_text(""));
+    for (size_t i = 0; i < wide.count; i++) {
+        const PauseChange *pause = wide.items[i];
+        if (pause->is_paused && (!table || covers(pause, table))) push_copy(arena, &pauses, *pause);
+    }
+    const PauseChange *own = table ? last_own_change(board, table) : NULL;
+    if (own && own->is_paused && !is_overtaken(board, table, own)) push_copy(arena, &pauses, *own);
+    pthread_mutex_unlock(&board->mutex);
+    return pauses;
+}
+
+static void apply_pauses(Board *board, Tended *table) {
+    bool is_held = false;
+    int64_t resumed_ms = 0;
+    Items wide = filed_under(&board->pauses_by_place, slice_of_text(""));
+    for (size_t i = 0; i < wide.count; i++) {
+        const PauseChange *pause = wide.items[i];
+        if (!covers(pause, table)) continue;
+        is_held |= pause->is_paused;
+        if (!pause->is_paused) resumed_ms = MAX(resumed_ms, pause->changed_ms);
+    }
+    const PauseChange *last = last_own_change(board, table);
     if (last && !last->is_paused) resumed_ms = MAX(resumed_ms, last->changed_ms);
     bool has_own_pause = last && last->is_paused && !is_overtaken(board, table, last);
     is_held |= has_own_pause;

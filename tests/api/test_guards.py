@@ -198,7 +198,7 @@ def test_an_allowed_origin_gets_cors_and_still_needs_its_token(api):
 
 
 def test_other_paths_and_methods_fail_as_json(api):
-    for target in ["/", "/api/v1/", "/api/v2/tables", "/api/v1/tables//leases", "/api/v1/tables/%zz", "*"]:
+    for target in ["//", "/api/v1/", "/api/v2/tables", "/api/v1/tables//leases", "/api/v1/tables/%zz", "*"]:
         reply = api.send("GET", target, {})
         assert (reply.status, reply.error["cause"]) == (404, "not_found"), target
     reply = api.send("GET", "/api/v1/pause", {})

@@ -11,11 +11,13 @@ from jsonschema import Draft202012Validator
 
 from api.client import DESCRIPTION, JSON, OPERATIONS, ROLES, SPEC, TEXT, Client, resolve, role_of
 from api.lake import serving
+from harness import PROJECT
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.service import Service, write_config
 from harness.tables import Delta
 
 ORDERS = "prod:shop.orders"
+CONSOLE_FILES = {"text/css": "console.css", "image/svg+xml": "icon.svg"}
 READER = {"reader": True, "holder": "export", "ttl_ms": 3_600_000}
 
 
@@ -62,13 +64,14 @@ def examples(site):
     lease = table | {"id": api.post("tables/{table}/leases", READER, **table)["id"]}
     run = api.get("runs", action="compact", **table)["runs"][-1]["run_id"]
     yield {
-        "getTable": table,
+        "getConsoleFile": {"id": "chart.min.js"},
+        **dict.fromkeys(["getTable", "inspectTable", "getHistory", "explainProfile"], table),
         "getRun": {"id": run},
         "listFileEvents": {"file": site.events.data_files()[0].name},
         "getPlan": plan,
         **dict.fromkeys(["approvePlan", "rejectPlan"], plan | {"body": trial}),
         **dict.fromkeys(["approvePlans", "rejectPlans", "pause", "resume"], everything),
-        **dict.fromkeys(["pauseTable", "resumeTable"], table | {"body": trial}),
+        **dict.fromkeys(["pauseTable", "resumeTable", "stopJob"], table | {"body": trial}),
         "listLeases": table,
         "acquireLease": table | {"body": READER | trial},
         **dict.fromkeys(["renewLease", "releaseLease"], lease | {"body": trial}),
@@ -83,7 +86,8 @@ def test_a_route_answers_its_role_in_each_of_its_types_and_no_lesser_role(api, e
     operation = OPERATIONS[route]
     role, example = role_of(operation), examples.get(operation["operationId"], {})
     for media_type in operation["responses"]["200"]["content"]:
-        reply = api.call(*route, role=role, headers={"Accept": media_type}, **example)
+        file = {"id": CONSOLE_FILES[media_type]} if media_type in CONSOLE_FILES else {}
+        reply = api.call(*route, role=role, headers={"Accept": media_type}, **example | file)
         assert reply.headers.get_content_type() == media_type
     for lesser in [None, *ROLES[: ROLES.index(role)]] if role else []:
         refusal = api.call(*route, role=lesser, status=403 if lesser else 401, **example)
@@ -94,7 +98,32 @@ def test_the_status_counts_the_fleet(api):
     status = api.get("status", role="read")
     assert status["caller"] == "the read token" and status["ready"] and status["reload_failure"] is None
     assert status["fleet"]["tables"] == 6 and status["load"]["started_jobs"] >= 12
+    assert status["role"] == "read" and api.get("status")["role"] == "admin"
+    tables = api.get("tables")["tables"]
+    assert [(tier["name"], tier["tables"], tier["target_ppm"]) for tier in status["tiers"]] == [
+        ("p1", 1, 990_000),
+        ("p2", 1, 950_000),
+        ("p3", 4, 900_000),
+    ]
+    assert status["tiers"][2]["debt_files"] == sum(table["indicators"]["debt_files"] for table in tables) > 0
     assert 'tier="p1"' in api.call("GET", "/metrics").text
+
+
+def test_a_breach_shows_when_its_alert_fires_though_no_sample_has_seen_it(dredge, tmp_path):
+    table = Delta(tmp_path / "events").fill()
+    tier = {"small-file-debt-within": "1h", "modes": "observe"}
+    settings = {"tables": [{"path": table.folder}], "tiers": {"p2": tier}}
+    config = write_config(tmp_path / "dredge.yaml", settings)
+    with Service(dredge, config) as service:
+        service.wait_for("job_ended", action="sample")
+        before = Client(service.url).get("tables")["tables"][0]
+    with Service(dredge, config, later=timedelta(hours=2)) as service:
+        service.wait_for("alert_firing")
+        api = Client(service.url)
+        (after,) = api.get("tables", breached=True)["tables"]
+        assert api.get("status")["tiers"][0]["breaches"]["small_file_debt"] == 1
+    assert after["indicators"] == before["indicators"] and not before["breached"]
+    assert after["breached"] and after["objectives"]["small_file_debt"]["verdict"] == "breached"
 
 
 def test_tables_are_filtered_sorted_and_paged(site, api):
@@ -145,6 +174,33 @@ def test_bodies_are_the_commands_json(site, api):
     ]:
         assert body == site.local(*command, "--json").json, command
     assert [event["run_id"] for event in api.get("file-events", file=file)["events"]] == [run]
+
+
+def test_a_table_is_opened_for_its_inspection_history_and_profile(site, api):
+    inspection = api.get("tables/{table}/inspection", table=ORDERS, partitions=600)
+    assert inspection["file_sample"] == [path.as_uri() for path in site.orders.data_files()]
+    api.get("tables/{table}/inspection", table=ORDERS, partitions=1001, status=400)
+    history = api.get("tables/{table}/history", table=ORDERS, limit=1)
+    assert [version["version"] for version in history["versions"]] == [str(site.orders.version())]
+    assert history["total_versions"] == len(site.orders.load().snapshots())
+    values = api.get("tables/{table}/profile", table=site.held["ann"])["values"]
+    assert (values["modes.compact"]["source"], values["priority"]["source"]) == ("tier", "built_in")
+    for part in ["inspection", "history", "profile"]:
+        api.get(f"tables/{{table}}/{part}", table=site.events.folder.with_name("unlisted"), status=404)
+
+
+def test_the_console_is_served_from_the_program_under_a_strict_policy(api):
+    page = api.call("GET", "/", role=None)
+    policy = dict(rule.split(" ", 1) for rule in page.headers["Content-Security-Policy"].split("; "))
+    assert policy.pop("require-trusted-types-for") == "'script'"
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'"}
+    for file in [*(PROJECT / "web").glob("*.js"), PROJECT / "web/console.css"]:
+        assert api.call("GET", "/console/{id}", id=file.name, role=None).text == file.read_text()
+    for name in ["index.html", "package.json", "../CMakeLists.txt"]:
+        api.call("GET", "/console/{id}", id=name, status=404)
+    for headers in [{"Host": "other.example"}, {"Sec-Fetch-Site": "cross-site"}]:
+        api.call("GET", "/", headers=headers, status=403)
 
 
 def test_lists_come_in_pages(site, api):

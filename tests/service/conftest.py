@@ -1,7 +1,6 @@
-import shlex
-
 import pytest
 
+from harness.gate import Gate
 from harness.service import write_config
 from harness.tables import Delta, Iceberg
 
@@ -37,31 +36,6 @@ class Lake:
             config["catalogs"] = {"prod": {"uri": f"sqlite:///{self.root}/iceberg/catalog.db"}}
             config["tables"].append({"catalog": "prod", "match": "shop.*"})
         return write_config(self.root / "dredge.yaml", config | (rest or {}))
-
-
-class Gate:
-    """While it is shut, each process that comes to one point of its work waits there."""
-
-    def __init__(self, folder, hooked):
-        self._shut, self._arrivals = folder / "shut", folder / "arrivals"
-        self._arrivals.touch()
-        self._hooked = hooked
-
-    def at(self, event, files="*"):
-        """The options of a run or a service, whose children have the gate too."""
-        shut, arrivals = shlex.quote(str(self._shut)), shlex.quote(str(self._arrivals))
-        script = f"""case $EVENT:$FILE in {event}:{files}) [ -e {shut} ] && echo $PPID >>{arrivals}
-            while [ -e {shut} ] && kill -0 $PPID 2>/dev/null; do sleep 0.05; done;; esac; true"""
-        return {"program": self._hooked, "env": {"DREDGE_HOOK": script}}
-
-    def shut(self):
-        self._shut.touch()
-
-    def open(self):
-        self._shut.unlink(missing_ok=True)
-
-    def arrivals(self):
-        return [int(line) for line in self._arrivals.read_text().split()]
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import sqlite3
 import threading
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 from api.client import Client
+from harness.gate import status_of
 from harness.proxy import RESET, Proxy
 from harness.rows import assert_same_rows
 from harness.s3 import S3
@@ -24,10 +24,6 @@ from harness.tables import Delta, Iceberg, sample_rows
 
 def compacted(service, table, count=1):
     return service.wait_for("job_ended", count, table=table.id, action="compact", outcome="done")
-
-
-def status_of(pid, field):
-    return re.search(rf"^{field}:\s+(\S+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1]
 
 
 def is_running(pid):
@@ -200,15 +196,9 @@ def test_a_reload_that_lengthens_the_retention_stops_a_deletion_under_way(dredge
     options = gate.at("after_put", "*/intent-*")
     gate.shut()
     with Service(dredge, lake.configure(trusting), later=timedelta(days=31), **options) as service:
-        child = service.wait_until(gate.arrivals)[0]
-        # While it is stopped, the signal can be seen to wait for it.
-        os.kill(child, signal.SIGSTOP)
-        service.wait_until(lambda: status_of(child, "State") == "T")
-        lake.configure(trusting | {"snapshot-retention": "90d"})
-        assert service.reload()["event"] == "reloaded"
-        service.wait_until(lambda: int(status_of(child, "ShdPnd"), 16) & 1 << signal.SIGTERM - 1)
-        os.kill(child, signal.SIGCONT)
-        gate.open()
+        with gate.expecting_sigterm():
+            lake.configure(trusting | {"snapshot-retention": "90d"})
+            assert service.reload()["event"] == "reloaded"
         ended = service.wait_for("job_ended", action="expire")
         assert (ended["outcome"], ended["message"]) == ("cancelled", "its profile or access has changed")
         service.wait_for("decision", action="expire", message="nothing is past its retention")
