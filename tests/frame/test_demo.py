@@ -2,13 +2,17 @@
 
 import re
 import shlex
+import signal
 import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from api.client import Client
 from harness import PROJECT
+from harness.servers import answers, free_port
+from harness.service import until
 
 PYTHON = {"program": Path(sys.executable), "env": {"PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}}
 
@@ -34,6 +38,23 @@ def test_the_demo_tidies_both_tables_and_its_suggestions_work(dredge, tmp_path):
     for _, *args in commands:
         dredge(*args)
     assert not Path(dredge.env["XDG_STATE_HOME"]).exists()
+
+
+@pytest.mark.slow
+def test_the_live_demo_serves_a_lake_that_keeps_changing_until_it_is_interrupted(dredge, tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    demo = dredge.start("-m", "demo", tmp_path / "lake", "--serve", "--listen", address, **PYTHON)
+    until(lambda: answers(f"http://{address}/readyz"), demo.stderr)
+    api = Client(f"http://{address}")
+    assert "<title>dredge" in api.call("GET", "/").text
+    until(lambda: api.get("status")["fleet"]["degraded_tables"] and api.get("approvals")["plans"])
+    log = tmp_path / "lake/archive/audit_log/_delta_log"  # dredge commits nothing here without approval.
+    commits = len([*log.glob("*.json")])
+    until(lambda: len([*log.glob("*.json")]) > commits)
+    demo.signal(signal.SIGINT)
+    assert f"The console is at http://{address}/" in demo.wait().stdout
+    with pytest.raises(ConnectionError):
+        api.get("status")
 
 
 def test_the_demo_does_not_replace_a_folder_that_is_not_its_own(dredge, tmp_path):
