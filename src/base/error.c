@@ -18,6 +18,7 @@ bool error_set(Error *err, Cause cause, const char *format, ...) {
     memcpy(err->message, message, strlen(message) + 1);
     err->cause = cause;
     err->hint = NULL;
+    err->is_of_state = false;
     return false;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     Cause cause;
     char message[2048];
     const char *hint;  // A string literal that says what to try, or NULL.
+    bool is_of_state;  // dredge's own state file failed, so the table is not to blame.
 } Error;
 
 // All of these return false, so that a failing function can end with `return error_set(...)`.

@@ -105,6 +105,7 @@ static void finish_document(Session *session, const char *outcome, const Error *
         if (session->is_locked_out) document_flag(json, "lock_held", true);
     }
     if (err && session->lacks_branch) document_flag(json, "branch_missing", true);
+    if (err && err->is_of_state) document_flag(json, "state_failed", true);
     if (err) document_failure(json, err);
     document_end(json);
 }

@@ -91,6 +91,9 @@ static void take_failure(const ChildEnd *end, JobEnding *ending, Arena *arena) {
         end->status == STATUS_UNKNOWN ? CAUSE_COMMIT_UNKNOWN : cause_of_name(json_text(error, "cause"));
     result->message = copy_text(error, "message", arena);
     ending->lacks_branch = json_flag(end->report, "branch_missing");
+    // A commit that is in doubt or was found wrong needs attention, whatever else failed.
+    ending->blames_state = json_flag(end->report, "state_failed") && result->cause != CAUSE_COMMIT_UNKNOWN &&
+                           result->cause != CAUSE_UNPROVEN;
     record->cause = result->cause;
     record->status = end->status == STATUS_INVALID ? STATUS_FAILED : end->status;
     if (!record->outcome) record->outcome = "failed";

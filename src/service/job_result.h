@@ -11,6 +11,7 @@ typedef struct {
     Sample sample;
     JobRecord record;  // Without its table, action, reason and time.
     bool lacks_branch;
+    bool blames_state;  // The state file failed, and nothing is wrong with the table.
 } JobEnding;
 
 // The report must have been skimmed. The texts live in `arena`.

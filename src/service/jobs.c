@@ -131,14 +131,6 @@ static void put_on_record(Job *job, JobRecord record) {
                                record.run_id});
 }
 
-// Every error of the state file names it. Such a failure is the service's, and must not block the table.
-static bool blames_state(Job *job, const JobResult *result) {
-    const char *mention = arena_printf(&job->arena, "state file %s", job->board->setup.state_path);
-    return result->end == END_FAILED && result->message && strstr(result->message, mention) &&
-           result->cause != CAUSE_CONFLICT && result->cause != CAUSE_COMMIT_UNKNOWN &&
-           result->cause != CAUSE_UNPROVEN;
-}
-
 // What a cleanup has to do changes without a commit, as when a longer retention lets files stay.
 static bool refutes_sample(const Job *job, const JobEnding *ending) {
     return job->order.kind == JOB_ACTION && action_destroys(job->order.action) &&
@@ -150,7 +142,7 @@ static void finish(Job *job, JobEnding *ending, TableId state_id) {
     Tended *table = job->table;
     bool is_sampled = job->order.kind == JOB_SAMPLE && ending->result.end == END_DONE;
     if (is_sampled) ending->result.sample = &ending->sample;
-    if (blames_state(job, &ending->result)) {
+    if (ending->blames_state) {  // The failure is the service's, and must not block the table.
         ending->result.cause = CAUSE_CANCELLED;
         board->is_state_doubted = true;
     }

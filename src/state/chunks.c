@@ -56,9 +56,11 @@ static bool flush_chunk(Writer *writer, Error *err) {
     size_t room = ZSTD_compressBound(writer->records.size);
     size_t size = ZSTD_compress2(writer->compressor, buffer_reuse(&writer->packed, room), room,
                                  writer->records.data, writer->records.size);
-    if (ZSTD_isError(size))
-        return error_set(err, CAUSE_STORAGE, "state file %s: cannot compress a list of files: %s",
-                         writer->insert.state->path, ZSTD_getErrorName(size));
+    if (ZSTD_isError(size)) {
+        error_set(err, CAUSE_STORAGE, "state file %s: cannot compress a list of files: %s",
+                  writer->insert.state->path, ZSTD_getErrorName(size));
+        return sql_blame_state(err);
+    }
     const ChunkKey *key = &writer->key;
     Slice names = build_filter(writer);
     writer->records.size = writer->hashes.size = writer->previous_path.size = 0;

@@ -21,7 +21,8 @@ bool presence_enter(State *state, const char *run_id, Error *err) {
     if (state->presence < 0) state->presence = open_beside(state, O_RDONLY | O_CREAT);
     struct flock byte = byte_of(run_id, F_RDLCK);
     if (state->presence >= 0 && fcntl(state->presence, F_OFD_SETLK, &byte) == 0) return true;
-    return error_from_errno(err, errno, "cannot lock %s-runs, beside the state file", state->path);
+    error_from_errno(err, errno, "cannot lock %s-runs, beside the state file", state->path);
+    return sql_blame_state(err);
 }
 
 void presence_leave(State *state, const char *run_id) {

@@ -4,7 +4,12 @@
 
 #define DAMAGE_HINT "name another with --state, or move it away: losing it only delays deletions"
 
-bool sql_fail(const State *state, Error *err) {
+bool sql_blame_state(Error *err) {
+    err->is_of_state = true;
+    return false;
+}
+
+static bool describe_failure(const State *state, Error *err) {
     int code = sqlite3_errcode(state->database), number = sqlite3_system_errno(state->database);
     error_set(err, CAUSE_STORAGE, "state file %s: %s", state->path, sqlite3_errmsg(state->database));
     switch (code) {
@@ -25,9 +30,14 @@ bool sql_fail(const State *state, Error *err) {
     }
 }
 
+bool sql_fail(const State *state, Error *err) {
+    return describe_failure(state, err) || sql_blame_state(err);
+}
+
 bool sql_damaged(const State *state, const char *what, Error *err) {
     error_set(err, CAUSE_CORRUPT, "state file %s: %s", state->path, what);
-    return error_hint(err, DAMAGE_HINT);
+    error_hint(err, DAMAGE_HINT);
+    return sql_blame_state(err);
 }
 
 static int bind_value(sqlite3_stmt *statement, int index, const SqlValue *value) {

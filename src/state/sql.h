@@ -68,6 +68,8 @@ const char *query_text(Query *query);                // NULL is NULL.
 const char *query_copy(Query *query, Arena *arena);  // Likewise.
 Slice query_blob(Query *query);
 
+// Marks a failure as the state file's own, and returns false.
+bool sql_blame_state(Error *err);
 // Explains the connection's last failure.
 bool sql_fail(const State *state, Error *err);
 // For records that SQLite finds sound and dredge does not.

@@ -145,7 +145,7 @@ bool state_open_as(Env *env, const char *path, Schema schema, State **out, Error
                                : arena_printf(arena, "%s/%s", place_working_folder(arena), path);
     if (!set_up(state, schema, err)) {
         state_close(state);
-        return false;
+        return sql_blame_state(err);
     }
     *out = state;
     return true;
@@ -156,7 +156,7 @@ bool state_open(Env *env, const char *path, State **out, Error *err) {
     if (pauses_restore(*out, err)) return true;
     state_close(*out);
     *out = NULL;
-    return false;
+    return sql_blame_state(err);
 }
 
 void state_leave_log(State *state) {

@@ -332,3 +332,14 @@ def test_on_s3_an_unchanged_table_costs_no_read(dredge, lake, s3, s3_proxy):
     assert not dredge.json("run", "--config", config)["tables"][0]["jobs"]
     assert all(request.method == "HEAD" or "list-type" in request.query for request in s3_proxy.requests)
     assert_same_rows(table.read(), sample_rows(0, 120))
+
+
+def test_a_failure_of_the_state_file_is_not_held_against_the_table(dredge, lake):
+    table = lake.table().fill()
+    config, beside = lake.configure(), lake.root / "state.db-runs"
+    beside.symlink_to(lake.root / "absent/runs")
+    assert dredge.json("compact", *table.args, *lake.state, status=1)["state_failed"]
+    dredge("run", "--config", config, status=1)
+    beside.unlink()
+    dredge("run", "--config", config, later=timedelta(seconds=5))
+    assert len(table.data_files()) == 1
