@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "store/temporary.h"
 
 #define FILE_BYTES_MAX (32 * KIB)
 #define MARGIN_MAX_MS ((int64_t)5 * 60 * 1000)
@@ -224,8 +225,7 @@ static void tidy_claim(const ClaimFolder *folder, ClaimKind kind, const char *id
 static bool is_leftover(const ClaimFolder *folder, const FileInfo *file, Arena *arena) {
     const char *id = id_in_name(file->name, RENEWAL, arena);
     if (!id)
-        return text_starts_with(file->name, ".dredge-") &&
-               file->modified_ms < env_now_ms(folder->env) - TIDY_AFTER_MS;
+        return temporary_is_name(file->name) && file->modified_ms < env_now_ms(folder->env) - TIDY_AFTER_MS;
     for (size_t kind = 0; kind < COUNT_OF(KIND_NAMES); kind++) {
         bool exists = false;
         Error ignored;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "delta/log.h"
 #include "store/location.h"
+#include "store/temporary.h"
 #include "table/folder_walk.h"
 
 #define HIDDEN_NOTE "it may be an index, or another format's metadata"
@@ -20,6 +21,7 @@ typedef struct {
 } Walk;
 
 static bool is_hidden(Table *table, const char *relative_path, bool is_folder) {
+    if (!is_folder && temporary_is_name(path_name(relative_path))) return false;
     return strcmp(path_name(relative_path), DREDGE_FOLDER) == 0 ||
            table->ops->cleanup->is_hidden(table, relative_path, is_folder);
 }
@@ -74,6 +76,24 @@ static bool add_file(Walk *walk, const ListedFile *file, Error *err) {
            (walk->key_count < KEYS_PER_BATCH || enter_keys(walk, err));
 }
 
+// The table's own log is hidden, but for what dredge's crashes left in it.
+static bool is_own_log(const Walk *walk, const char *relative_folder) {
+    return !walk->table->info.metadata_file && strcmp(relative_folder, LOG_FOLDER) == 0;
+}
+
+static bool visit_log_entry(void *context, const FileInfo *info, Error *err) {
+    Walk *walk = context;
+    if (!temporary_is_name(info->name) || info->is_folder || info->is_link) return true;
+    Arena *scratch = &walk->scratch;
+    ListedFile file = {path_join(scratch, path_join(scratch, walk->listing->root, LOG_FOLDER), info->name),
+                       FILE_UNTRACKED,
+                       (int64_t)info->size_bytes,
+                       info->modified_ms,
+                       info->identity,
+                       NULL};
+    return add_file(walk, &file, err);
+}
+
 static bool visit_entry(void *context, WalkEntry *entry, Error *err) {
     Walk *walk = context;
     OrphanListing *listing = walk->listing;
@@ -90,6 +110,8 @@ static bool visit_entry(void *context, WalkEntry *entry, Error *err) {
         Slice folder = slice_of(entry->path, strlen(entry->path) - strlen("/" LOG_FOLDER));
         return note_delta_log(walk, arena_text(&walk->scratch, folder), err);
     }
+    if (is_own_log(walk, entry->path) && !info->is_link)
+        return store_list(walk->table->store, file.path, visit_log_entry, walk, err);
     if (is_hidden(walk->table, entry->path, info->is_folder)) {
         if (!is_hidden_by_dredge_alone(walk, info)) return true;
         file.note = entry->note = HIDDEN_NOTE;
@@ -124,6 +146,8 @@ static bool visit_object(void *context, const FileInfo *object, Error *err) {
         if (start > relative && strcmp(entry.name, LOG_FOLDER) == 0)
             return note_delta_log(
                 walk, arena_text(scratch, slice_of(relative, (size_t)(start - 1 - relative))), err);
+        if (entry.is_folder && is_own_log(walk, part) && temporary_is_name(end + 1) && !strchr(end + 1, '/'))
+            break;
         if (!is_hidden(walk->table, part, entry.is_folder)) continue;
         if (!is_hidden_by_dredge_alone(walk, &entry)) return true;
         file.note = HIDDEN_NOTE;

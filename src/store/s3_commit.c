@@ -32,7 +32,7 @@ static bool try_taken_name(const S3Target *scratch, S3Conditions *out, bool *may
     return true;
 }
 
-// The leading dot hides the scratch file from every engine's listings, and from dredge's.
+// The leading dot hides the scratch file from every engine's listings.
 static bool probe(const S3Target *target, const char *folder, Error *err) {
     Arena arena = {0};
     Store *base = &target->store->base;

@@ -32,7 +32,7 @@ def test_s16_fresh_timeless_and_hidden_files_stay(either):
     plant(folder / "data" / "fresh.parquet", timedelta(0))
     timeless = plant(folder / "data" / "timeless.parquet")
     os.utime(timeless, (0, 0))
-    for name in ["_SUCCESS", ".dredge-1-0.tmp", "_checkpoints/offsets/0", "data/_temporary/0/a", "_dredge/x"]:
+    for name in ["_SUCCESS", ".part-1.tmp", "_checkpoints/offsets/0", "data/_temporary/0/a", "_dredge/x"]:
         plant(folder / name)
     checksum = plant(either.stray.with_name(".stray.parquet.crc"))
     sibling = plant(folder.with_name(folder.name + "_2") / "other.parquet")
