@@ -3,6 +3,7 @@
 #include "action/guard.h"
 #include "action/pause.h"
 #include "base/units.h"
+#include "catalog/version_hint.h"
 
 // A rival's commit is seen only between batches. They start small, and grow until the cost of looking and of
 // the audit is lost among the deletions.
@@ -183,11 +184,18 @@ static bool check_none_failed(const Run *run, Error *err) {
     return error_hint(err, "the next run tries again");
 }
 
+// Some readers believe a version hint, and a stale one may lead them to a snapshot whose files are to go.
+static bool move_hint(Table *table, Cleanup cleanup, Error *err) {
+    return !table->info.metadata_file || cleanup == CLEANUP_METADATA ||
+           version_hint_catch_up(table->store, table->info.metadata_file, err);
+}
+
 bool deletion_run(Table *table, const Deletion *deletion, DeletionReport *out, Error *err) {
     FileTotal total = file_list_total(deletion->files);
     if (!total.files) return true;
     Run run = {table, deletion, out, .batch = file_list_new(table->env), .batch_limit = FIRST_BATCH_FILES};
-    bool ok = guard_open(table, &deletion->grounds, true, deletion->intent, &run.guard, err);
+    bool ok = guard_open(table, &deletion->grounds, true, deletion->intent, &run.guard, err) &&
+              move_hint(table, deletion->grounds.cleanup, err);
     if (ok && deletion->progress.begin) deletion->progress.begin(deletion->progress.context, total.bytes);
     ok = ok && file_list_each(deletion->files, add_to_batch, &run, err) &&
          (!file_list_total(run.batch).files || run_batch(&run, err)) && check_none_failed(&run, err);

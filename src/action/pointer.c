@@ -12,40 +12,34 @@ static const char *folder_of(const char *file, Arena *arena) {
     return arena_text(arena, slice_of(file, size ? size - 1 : 0));
 }
 
-// A link or a mount may lead to the original itself.
-static bool is_other_folder(Store *store, const char *a, const char *b, Arena *arena) {
+static bool check_is_no_copy(Store *store, const char *candidate, const char *file, Arena *arena,
+                             Error *err) {
+    const char *copy = folder_of(candidate, arena), *original = folder_of(file, arena);
     FileInfo first, second;
-    Error ignored;
-    return !location_equal(store_resolve(store, a, arena), store_resolve(store, b, arena)) &&
-           store_stat(store, a, &first, &ignored) && store_stat(store, b, &second, &ignored) &&
-           first.identity != second.identity;
+    // The path is a guess, so one that is missing or denied is no copy. A store that fails has not answered.
+    if (!store_stat(store, candidate, &first, err)) return err->cause != CAUSE_STORAGE;
+    // A link or a mount may lead to the original itself.
+    if (location_equal(store_resolve(store, copy, arena), store_resolve(store, original, arena))) return true;
+    if (!store_stat(store, copy, &first, err) || !store_stat(store, original, &second, err)) return false;
+    if (first.identity == second.identity) return true;
+    error_set(err, CAUSE_REFUSED, "the catalog lies beside a copy of the table, %s, but points at %s", copy,
+              original);
+    return error_hint(err, "the original's files would be deleted; a copied Iceberg table can only be read");
 }
 
 // The copy would lie below the database's folder, under some tail of the original's path.
-static const char *find_copy(Store *store, const char *file, const char *database, Arena *arena) {
-    const char *home = folder_of(store_resolve(store, database, arena), arena);
-    for (const char *tail = strchr(file, '/'); tail && strchr(tail + 1, '/'); tail = strchr(tail + 1, '/')) {
-        const char *copy = arena_printf(arena, "%s%s", home, tail), *folder = folder_of(copy, arena);
-        Error ignored;
-        if (store_stat(store, copy, &(FileInfo){0}, &ignored) &&
-            is_other_folder(store, folder, folder_of(file, arena), arena))
-            return folder;
-    }
-    return NULL;
-}
-
 bool pointer_check_not_copied(const Table *table, const Catalog *catalog, Error *err) {
     const char *file = path_local(table->info.metadata_file);
     if (!file || !catalog->database_file) return true;
     Arena arena = {0};
-    const char *copy = find_copy(table->store, location_path(file, &arena), catalog->database_file, &arena);
-    if (copy) {
-        error_set(err, CAUSE_REFUSED, "the catalog lies beside a copy of the table, %s, but points at %s",
-                  copy, folder_of(file, &arena));
-        error_hint(err, "the original's files would be deleted; a copied Iceberg table can only be read");
-    }
+    file = location_path(file, &arena);
+    const char *home = folder_of(store_resolve(table->store, catalog->database_file, &arena), &arena);
+    bool ok = true;
+    for (const char *tail = strchr(file, '/'); ok && tail && strchr(tail + 1, '/');
+         tail = strchr(tail + 1, '/'))
+        ok = check_is_no_copy(table->store, arena_printf(&arena, "%s%s", home, tail), file, &arena, err);
     arena_free(&arena);
-    return !copy;
+    return ok;
 }
 
 // -1 unless it is named as catalogs name them.

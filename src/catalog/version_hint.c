@@ -83,22 +83,25 @@ static bool find_version(const Folder *folder, int64_t version, const char **pat
     return ok;
 }
 
-// A hint that is missing, half written or unreadable is no hint.
-static int64_t read_hint(const Folder *folder) {
+// A hint that is half written or cannot be read gives NO_VERSION.
+static bool read_hint(const Folder *folder, int64_t *version, Error *err) {
     Slice text;
-    Error ignored;
+    *version = NO_VERSION;
     if (!store_read_all(folder->store, path_join(folder->arena, folder->path, VERSION_HINT_NAME),
-                        HINT_BYTES_MAX, folder->arena, &text, &ignored))
-        return NO_VERSION;
+                        HINT_BYTES_MAX, folder->arena, &text, err))
+        return false;
     while (text.size && text.data[text.size - 1] <= ' ') text.size--;
-    return parse_version(text);
+    *version = parse_version(text);
+    return true;
 }
 
 // Gives the newest version's file, or NULL. `listing` is filled only if the hint led nowhere. `trail` gains
 // the files on the way, and may be NULL.
 static bool find_newest(const Folder *folder, Listing *listing, TextList *trail, const char **path,
                         Error *err) {
-    int64_t version = read_hint(folder);
+    int64_t version;
+    Error ignored;  // The listing tells as much.
+    read_hint(folder, &version, &ignored);
     if (!find_version(folder, version, path, err)) return false;
     if (!*path) {
         if (!list_versions(folder, listing, err)) return false;
@@ -158,7 +161,9 @@ static bool check_not_moved(const Folder *folder, const TableHead *head, const c
     FileInfo opened, recorded;
     if (!store_stat(folder->store, head->location, &opened, err)) return false;
     const char *path = path_join(folder->arena, metadata_folder, path_name(head->location));
-    if (store_stat(folder->store, path, &recorded, err) && recorded.identity == opened.identity) return true;
+    bool is_seen = store_stat(folder->store, path, &recorded, err);
+    if (is_seen && recorded.identity == opened.identity) return true;
+    if (!is_seen && err->cause == CAUSE_STORAGE) return false;
     error_set(err, CAUSE_REFUSED, "the table was opened at %s, but says that its metadata is in %s",
               folder->path, metadata_folder);
     return error_hint(err, "a copied or moved Iceberg table can only be read, with --map-prefix");
@@ -190,18 +195,32 @@ static bool check_commit(Catalog *catalog, const char *name, const TableHead *he
     return ok;
 }
 
-// The commit has landed whatever happens here. If another has followed it, this hint may have replaced a
-// newer one, so it is moved on.
-static void write_hint(const Folder *folder, int64_t version) {
+// If another commit has followed, this hint may have replaced a newer one, so it is moved on.
+static bool write_hint(const Folder *folder, int64_t version, Error *err) {
     const char *path = path_join(folder->arena, folder->path, VERSION_HINT_NAME), *next;
-    Error ignored;
     bool ok;
     do {
         Slice hint = slice_of_text(arena_printf(folder->arena, "%" PRId64, version));
-        ok = store_put(folder->store, path, hint, PUT_REPLACE, &ignored) == COMMIT_LANDED &&
-             hadoop_checksum_refresh(folder->store, path, hint, &ignored) &&
-             find_version(folder, ++version, &next, &ignored);
+        ok = store_put(folder->store, path, hint, PUT_REPLACE, err) == COMMIT_LANDED &&
+             hadoop_checksum_refresh(folder->store, path, hint, err) &&
+             find_version(folder, ++version, &next, err);
     } while (ok && next);
+    if (!ok && err->cause == CAUSE_COMMIT_UNKNOWN) err->cause = CAUSE_STORAGE;  // No commit is in doubt.
+    return ok;
+}
+
+bool version_hint_catch_up(Store *store, const char *metadata_file, Error *err) {
+    const char *name = path_name(metadata_file), *next = NULL;
+    if (version_of(name) == NO_VERSION || name == metadata_file) return true;
+    Arena arena = {0};
+    Folder folder = {store, &arena,
+                     arena_text(&arena, slice_of(metadata_file, (size_t)(name - metadata_file) - 1))};
+    int64_t hinted;
+    bool ok = (read_hint(&folder, &hinted, err) || err->cause != CAUSE_STORAGE) &&
+              (hinted == NO_VERSION || find_version(&folder, hinted + 1, &next, err)) &&
+              (!next || write_hint(&folder, MAX(hinted + 1, version_of(name)), err));
+    arena_free(&arena);
+    return ok || error_wrap(err, "cannot bring " VERSION_HINT_NAME " up to date");
 }
 
 // The next name is also free once other writers have deleted their old versions, oldest first, or have made
@@ -236,10 +255,13 @@ static CommitOutcome publish(const Folder *folder, const TableHead *base, const 
     if (!check_base(folder, base, err)) return COMMIT_REJECTED;
     const char *path = version_path(folder, version, suffix);
     CommitOutcome outcome = store_put(folder->store, path, bytes, PUT_IF_ABSENT, err);
-    // The caller would find a commit whose reply was lost, but readers of the hint would not.
-    if (outcome == COMMIT_UNKNOWN && path_is_remote(path) && holds_bytes(folder, path, bytes))
-        outcome = COMMIT_LANDED;
-    if (outcome == COMMIT_LANDED) write_hint(folder, version);
+    // The caller would find a commit that was sent twice or lost its reply, but readers of the hint would
+    // not.
+    bool may_be_ours =
+        outcome == COMMIT_UNKNOWN || (outcome == COMMIT_REJECTED && err->cause == CAUSE_CONFLICT);
+    if (may_be_ours && holds_bytes(folder, path, bytes)) outcome = COMMIT_LANDED;
+    Error ignored;  // The commit has landed all the same.
+    if (outcome == COMMIT_LANDED) write_hint(folder, version, &ignored);
     return outcome;
 }
 

@@ -77,9 +77,9 @@ static bool look_at_file(void *context, const char *path, Fate *fate, Error *err
     }
     const Table *table = &summary->snapshot->table;
     bool exists = false;
-    Error failure;
-    *fate = FATE_OUT_OF_REACH;
-    if (store_exists(table->store, path, &exists, &failure)) *fate = exists ? FATE_PRESENT : FATE_MISSING;
+    bool is_known = store_exists(table->store, path, &exists, err);
+    if (!is_known && err->cause == CAUSE_STORAGE) return false;  // That says nothing about the file.
+    *fate = !is_known ? FATE_OUT_OF_REACH : exists ? FATE_PRESENT : FATE_MISSING;
     return path_set_add(summary->looked_at[*fate], path, NULL, err) && env_check_cancelled(table->env, err);
 }
 

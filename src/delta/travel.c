@@ -123,7 +123,7 @@ static bool start_from_checkpoint(Journey *journey, int64_t version, Error *err)
         if (checkpoint_read_to_depth(journey->snapshot->table.env, log, checkpoint, depth,
                                      apply_checkpoint_action, journey, &journey->commit_arena, &files, err))
             journey->known_version = version;
-        else if (err->cause == CAUSE_LIMIT || err->cause == CAUSE_CANCELLED)
+        else if (err->cause == CAUSE_LIMIT || err->cause == CAUSE_CANCELLED || err->cause == CAUSE_STORAGE)
             return false;
         else
             journey->why_unknown = arena_strdup(&journey->arena, err->message);

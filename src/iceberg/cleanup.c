@@ -22,12 +22,14 @@ static bool check_owns_files(const Metadata *metadata, Error *err) {
 }
 
 // A link may lead there. Files would not tell, since a copy may be made of hard links.
-static bool is_same_folder(Store *store, const char *a, const char *b) {
+static bool compare_folders(Store *store, const char *a, const char *b, bool *is_same, Error *err) {
     FileInfo first, second;
-    Error ignored;
-    return location_equal(a, b) ||
-           (store_stat(store, a, &first, &ignored) && first.identity &&
-            store_stat(store, b, &second, &ignored) && first.identity == second.identity);
+    *is_same = location_equal(a, b);
+    if (*is_same) return true;
+    if (!store_stat(store, a, &first, err) || !store_stat(store, b, &second, err))
+        return err->cause != CAUSE_STORAGE;
+    *is_same = first.identity && first.identity == second.identity;
+    return true;
 }
 
 // A copy names the files of the original, and a cleanup would delete those.
@@ -38,8 +40,11 @@ static bool check_not_copied(const IcebergTable *table, Arena *arena, Error *err
                          "the catalog does not say which metadata file is the current one");
     const char *folder = arena_text(arena, slice_of(file, (size_t)(path_name(file) - file)));
     TextList own = cleanup_metadata_folders(table->metadata, arena);
-    for (size_t i = 0; i < own.count; i++)
-        if (is_same_folder(table->table.store, folder, own.items[i])) return true;
+    for (size_t i = 0; i < own.count; i++) {
+        bool is_same;
+        if (!compare_folders(table->table.store, folder, own.items[i], &is_same, err)) return false;
+        if (is_same) return true;
+    }
     error_set(err, CAUSE_REFUSED, "the table was opened at %s, but says that its metadata is in %s", file,
               own.items[0]);
     return error_hint(err, "a copied or moved Iceberg table can only be read, with --map-prefix");

@@ -19,12 +19,14 @@ static bool visit_file(const Reach *reach, const Snapshot *snapshot, const char 
     return !path || reach->visit(reach->context, snapshot, &file, err);
 }
 
+// A store that fails may answer the next run, which could then still find the files.
 static bool tolerate(const Reach *reach, const Error *failure, Error *err) {
-    if (reach->pass_over)
+    bool is_tolerated = reach->pass_over && failure->cause != CAUSE_STORAGE;
+    if (is_tolerated)
         reach->pass_over(reach->context, failure);
     else
         *err = *failure;
-    return reach->pass_over != NULL;
+    return is_tolerated;
 }
 
 static bool visit_manifest(void *context, const Manifest *manifest, Error *err) {

@@ -26,6 +26,13 @@ typedef struct {
     size_t probe_count;
 } Search;
 
+// A store that fails says nothing about a version.
+static bool check_answered(const Error *failure, Error *err) {
+    if (!failure || failure->cause != CAUSE_STORAGE) return true;
+    *err = *failure;
+    return false;
+}
+
 static bool probe_file(void *context, size_t index, Error *err) {
     Search *search = context;
     StoreItem *probe = &search->probes[index];
@@ -42,6 +49,7 @@ static bool run_probes(Search *search, const char **obstacle, Error *err) {
         return false;
     for (size_t i = 0; i < search->probe_count; i++) {
         const StoreItem *probe = &search->probes[i];
+        if (!check_answered(probe->failure, err)) return false;
         if (!probe->failure && !path_set_add(search->present, probe->path, NULL, err)) return false;
         if (!probe->failure || *obstacle) continue;
         char *message = arena_strdup(search->result_arena, probe->failure->message);
@@ -82,6 +90,7 @@ static Finding *finding_of(Search *search, const char *manifest, bool *is_new) {
 static bool judge_manifest(void *context, const Manifest *manifest, Error *err) {
     Search *search = context;
     Finding *finding = finding_of(search, manifest->file.path, NULL);
+    if (!check_answered(manifest->failure, err)) return false;
     if (manifest->failure) {
         *finding = (Finding){VERSION_LISTED, arena_strdup(search->result_arena, manifest->failure->message)};
         return true;
@@ -93,6 +102,7 @@ static bool judge_manifest(void *context, const Manifest *manifest, Error *err) 
 
 static bool judge_snapshot(void *context, const SnapshotManifests *list, Error *err) {
     Search *search = context;
+    if (!check_answered(list->failure, err)) return false;
     Version *version = search->next++;
     version->state = list->failure ? VERSION_LISTED : VERSION_READABLE;
     if (list->failure) {

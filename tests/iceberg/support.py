@@ -62,7 +62,8 @@ class HintCatalog(NoopCatalog):
 
     def advance_hint(self):
         """PyIceberg believes the hint, and does not look for newer versions."""
-        self.hint.write_text(str(self.hinted_version() + 1))
+        while self.version_path(self.hinted_version() + 1).exists():
+            self.hint.write_text(str(self.hinted_version() + 1))
 
     def _publish(self, metadata, version):
         location = str(self.version_path(version))
