@@ -22,6 +22,7 @@ typedef struct {
     Journal *journal;
     KnownVersion known;
     size_t next_group;
+    const CommitRequest *request;  // That is being committed.
     const char *commit_id;
 } Run;
 
@@ -115,6 +116,7 @@ static bool run_jobs(Batch *batch, Error *err) {
 static bool record_intent(void *context, const char *commit_id, Error *err) {
     Run *run = context;
     run->commit_id = arena_strdup(run->arena, commit_id);
+    journal_expect(run->journal, commit_expected_change(run->request));
     return env_check_cancelled(run->env, err) && pause_check(run->context.table, run->journal, err) &&
            journal_commit_intent(run->journal, commit_id, err);
 }
@@ -186,12 +188,8 @@ static bool check_commit(Run *run, const CommitRequest *request, const CommitRes
     run->env->cancelled = cancelled;
     if (ok) return true;
     run->report->is_suspect = true;
-    error_wrap(err, "version %s was committed on top of %s, but its check failed", result->version,
-               result->previous_version);
     run->report->suspect_base = result->previous_version;
-    return error_hint(err,
-                      "the earlier version is intact: compare the two with dredge verify --at, and expire "
-                      "nothing until they agree");
+    return commit_check_explain(result->previous_version, result->version, err);
 }
 
 static bool settle_commit(Batch *batch, const CommitRequest *request, CommitResult result, Error *err) {
@@ -222,6 +220,7 @@ static bool commit_batch(Batch *batch, CommitRequest *request, Error *err) {
     Run *run = batch->run;
     Table *table = run->context.table;
     CommitResult result = {0};
+    run->request = request;
     batch->outcome = table->ops->commit(table, request, &batch->arena, &result, err);
     // A retry may find nothing left to commit, which is a success but no landing.
     CommitOutcome sent =
@@ -235,6 +234,8 @@ static bool commit_batch(Batch *batch, CommitRequest *request, Error *err) {
     Error unrecorded;
     if (!aside_finish(&aside, &unrecorded))
         run->report->unrecorded = arena_strdup(run->arena, unrecorded.message);
+    if (sent == COMMIT_LANDED && (!run->report->is_suspect || pause_is_called_for(err)))
+        journal_commit_checked(run->journal);
     return ok;
 }
 

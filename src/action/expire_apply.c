@@ -1,4 +1,5 @@
 // expire_apply.c: announce, plan afresh, remember, commit, check, delete, forget.
+#include "action/commit_check.h"
 #include "action/discard.h"
 #include "action/expire.h"
 #include "action/guard.h"
@@ -115,6 +116,10 @@ static bool check_commit(Run *run, Error *err) {
         check_loads(plan->table, held->count ? held->items[0].version : NULL, &older, err))
         return true;
     if (err->cause == CAUSE_CANCELLED) return false;
+    if (commit_check_was_prevented(err)) {
+        error_wrap(err, "the commit landed, but could not be checked");
+        return error_hint(err, "no file was deleted; run it again");
+    }
     run->report->is_suspect = true;
     error_wrap(err, "the commit landed, but its check failed");
     pause_for_failed_check(plan->table, run->journal, NULL, err);

@@ -1,5 +1,6 @@
 #include "action/manifests.h"
 
+#include "action/commit_check.h"
 #include "action/discard.h"
 #include "action/pause.h"
 
@@ -21,11 +22,7 @@ static bool check_commit(Table *table, const ManifestPlan *plan, ManifestReport 
     report->is_checked = table->ops->manifests->check_commit(table, plan, &report->commit, &report->after,
                                                              &report->planning_ms, err);
     table->env->cancelled = cancelled;
-    if (report->is_checked) return true;
-    error_wrap(err, "version %s was committed on top of %s, but its check failed", report->version,
-               report->commit.previous_version);
-    return error_hint(err, "the earlier version is intact: compare the two with dredge verify --at, and "
-                           "expire nothing until they agree");
+    return report->is_checked || commit_check_explain(report->commit.previous_version, report->version, err);
 }
 
 static bool each_file(const void *source, ListedFileVisitor *visit, void *context, Error *err) {
@@ -73,6 +70,7 @@ static bool commit(Table *table, const ManifestPlan *plan, const char *run_id, J
                    ManifestReport *report, Error *err) {
     ManifestRequest request = {run_id, record_intent, &(Sender){table, journal}};
     ManifestCommit *sent = &report->commit;
+    journal_expect(journal, (TotalsChange){0});
     CommitOutcome outcome = table->ops->manifests->commit(table, plan, &request, arena, sent, err);
     if (outcome == COMMIT_LANDED) report->version = sent->version;
     record_commit(journal, plan, outcome, arena, report);
@@ -90,6 +88,7 @@ bool manifests_apply(Table *table, const ManifestPlan *plan, const char *run_id,
     bool ok = !plan->sources.count || commit(table, plan, run_id, journal, arena, out, err);
     if (out->version) ok = check_commit(table, plan, out, err);
     if (out->version && !ok) pause_for_failed_check(table, journal, out->commit.previous_version, err);
+    if (out->version && (ok || pause_is_called_for(err))) journal_commit_checked(journal);
     record_figures(journal, plan, out);
     return ok;
 }

@@ -124,8 +124,12 @@ static bool pin(Table *table, const char *version, Arena *arena, Error *err) {
     return claim_publish(&folder, &lease, arena, err);
 }
 
+bool pause_is_called_for(const Error *failed_check) {
+    return failed_check->cause == CAUSE_UNPROVEN || failed_check->cause == CAUSE_CORRUPT;
+}
+
 void pause_for_failed_check(Table *table, const Journal *journal, const char *previous_version, Error *err) {
-    if (err->cause != CAUSE_UNPROVEN && err->cause != CAUSE_CORRUPT) return;
+    if (!pause_is_called_for(err)) return;
     Arena arena = {0};
     PauseChange alarm = {
         .is_paused = true, .is_alarm = true, .by = OWN_NAME, .reason = arena_strdup(&arena, err->message)};

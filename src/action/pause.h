@@ -27,3 +27,5 @@ const char *pause_describe(const PauseChange *pause, Arena *arena);
 // reach, this pauses it, puts a lease on the version before (if there is one), raises the alarm in the state,
 // and adds to `err` how that went.
 void pause_for_failed_check(Table *table, const Journal *journal, const char *previous_version, Error *err);
+// Whether the check found the commit wrong, rather than could not be made.
+bool pause_is_called_for(const Error *failed_check);

@@ -32,7 +32,6 @@ static const char *judge(const Table *table, const History *history, const OpenC
 }
 
 bool settle_commits(Table *table, State *state, TableId id, Error *err) {
-
     Arena arena = {.budget = table->env->budget};
     OpenCommits open;
     Table *fresh = NULL;
@@ -42,7 +41,6 @@ bool settle_commits(Table *table, State *state, TableId id, Error *err) {
                                fresh->ops->history(fresh, &arena, &history, err)));
     for (size_t i = 0; ok && fresh && i < open.count; i++) {
         const char *version, *outcome = judge(fresh, &history, &open.items[i], &version);
-
         ok = !outcome || open_commit_close(state, &open.items[i], outcome, version, err);
     }
     if (fresh) fresh->ops->close(fresh);

@@ -1,4 +1,5 @@
 // dredge compact: from options to a plan, and from its report to an ending.
+#include "action/commit_check.h"
 #include "action/compact_record.h"
 #include "cli/command.h"
 #include "cli/compact_gate.h"
@@ -64,8 +65,8 @@ static bool apply(Session *session, const CompactPlan *plan, Error *err) {
 
     if (ok && report.skips.count) ok = fail_for_skips(&report.skips, err);
     session->outcome = report.commits.count ? "done" : "nothing_to_do";
-    session->is_partial =
-        !ok && report.commits.count && !report.is_suspect && err->cause != CAUSE_COMMIT_UNKNOWN;
+    bool is_wrong = report.is_suspect && !commit_check_was_prevented(err);
+    session->is_partial = !ok && report.commits.count && !is_wrong && err->cause != CAUSE_COMMIT_UNKNOWN;
     // When nothing changed for one reason, the line on standard error says it all.
     bool one_line_suffices = !ok && !report.commits.count && report.skips.count <= 1;
     if (session->json || !one_line_suffices) compact_report_show(session, plan, &report);

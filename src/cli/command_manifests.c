@@ -1,6 +1,7 @@
 // dredge rewrite-manifests: the plan, the run and their reports.
 #include <math.h>
 
+#include "action/commit_check.h"
 #include "action/manifests.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -165,6 +166,7 @@ static bool apply(Session *session, const ManifestPlan *plan, Error *err) {
     bool ok = manifests_apply(session->table, plan, session->run_id.text, session->journal, &session->arena,
                               &report, err);
     session->outcome = report.version ? "done" : "nothing_to_do";
+    session->is_partial = !ok && report.version && commit_check_was_prevented(err);
     if (report.unrecorded)
         screen_line(&session->log, STYLE_PLAIN, "dredge: the commit's files are not in the ledger: %s",
                     report.unrecorded);

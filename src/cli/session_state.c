@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "action/claim.h"
+#include "action/lease.h"
 #include "action/pause.h"
+#include "action/recheck.h"
 #include "action/settle.h"
 #include "action/writers.h"
 #include "base/aside.h"
@@ -77,10 +78,11 @@ static bool check_writers(Session *session, const char *action, Error *err) {
     Table *table = session->table;
     if (arguments->catalog || session_table_is_read_only(session) || strcmp(action, "orphans mark") == 0)
         return true;
+    // What a crash leaves of the probe among the leases is tidied away with them.
     if (writers_check(table, arguments->assume_safe_writers, err))
         return arguments->dry_run || !path_is_remote(table->info.location) ||
-               store_check_exclusive(session->stores.items[0],
-                                     path_join(&session->arena, table->info.location, DREDGE_FOLDER), err);
+               store_check_exclusive(session->stores.items[0], lease_folder(table, &session->arena).path,
+                                     err);
     if (!arguments->dry_run || err->cause != CAUSE_REFUSED) return false;
     screen_line(&session->log, STYLE_PLAIN, "dredge: a real run would be refused: %s; %s", err->message,
                 err->hint);
@@ -140,7 +142,8 @@ static bool open_journal(void *context, Error *err) {
 static bool take_up_run(Session *session, Error *err) {
     bool is_dry_run = session->arguments.dry_run;
     if (session->journal && !is_dry_run &&
-        !settle_commits(session->table, session->state, session->journal->table, err))
+        !(settle_commits(session->table, session->state, session->journal->table, err) &&
+          recheck_commits(session->table, session->journal, err)))
         screen_line(&session->log, STYLE_PLAIN, "dredge: %s", err->message);
     const char *unusable = session->journal ? NULL : choose_path(session);
     if (pause_check(session->table, session->journal, err) &&

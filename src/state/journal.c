@@ -27,6 +27,9 @@ typedef struct {
     int64_t commits, batches;
     // The last commit's, until a later write stores it.
     const char *commit_outcome, *commit_version;
+    bool is_commit_checked;
+    bool has_expectation;
+    TotalsChange expected;
 } Run;
 
 static Run *run_of(Journal *journal) {
@@ -105,9 +108,11 @@ bool journal_begin(State *state, const RunStart *start, Journal **out, Error *er
 static bool store_commit_outcome(Run *run, Error *err) {
     return !run->commit_outcome ||
            sql_run(run->journal.state,
-                   "UPDATE commits SET outcome = ?, version = ? WHERE run = ? AND number = ?",
-                   ARGS(sql_text(run->commit_outcome), sql_text(run->commit_version), sql_int(run->row),
-                        sql_int(run->commits)),
+                   "UPDATE commits SET outcome = ?1, version = ?2,"
+                   " expected_files = iif(?3 OR ?1 = 'rejected', NULL, expected_files)"
+                   " WHERE run = ?4 AND number = ?5",
+                   ARGS(sql_text(run->commit_outcome), sql_text(run->commit_version),
+                        sql_int(run->is_commit_checked), sql_int(run->row), sql_int(run->commits)),
                    err);
 }
 
@@ -199,14 +204,28 @@ bool journal_commit_intent(void *context, const char *commit_id, Error *err) {
         begin_write(run, WRITE_DURABLE, err) && lock_extend(&run->journal, err) &&
         sql_run(
             state,
-            "INSERT INTO commits (run, number, commit_id, sent_ms, outcome) VALUES (?, ?, ?, ?, 'unknown')",
+            "INSERT INTO commits (run, number, commit_id, sent_ms, outcome, expected_files, expected_rows,"
+            " expected_deleted_rows) VALUES (?, ?, ?, ?, 'unknown', iif(?, ?, NULL), ?, ?)",
             ARGS(sql_int(run->row), sql_int(run->commits + 1), sql_text(commit_id),
-                 sql_int(env_now_ms(state->env))),
+                 sql_int(env_now_ms(state->env)), sql_int(run->has_expectation),
+                 sql_int(run->expected.data_files), sql_int(run->expected.rows),
+                 sql_int(run->expected.deleted_rows)),
             err);
     if (!finish_write(run, ok, err)) return false;
     run->commits++;
     run->commit_outcome = run->commit_version = NULL;
+    run->is_commit_checked = false;
     return true;
+}
+
+void journal_expect(Journal *journal, TotalsChange change) {
+    if (!journal) return;
+    run_of(journal)->has_expectation = true;
+    run_of(journal)->expected = change;
+}
+
+void journal_commit_checked(Journal *journal) {
+    if (journal) run_of(journal)->is_commit_checked = true;
 }
 
 void journal_commit_outcome(Journal *journal, CommitOutcome outcome, const char *version) {

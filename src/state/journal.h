@@ -48,6 +48,16 @@ void journal_version_after(Journal *journal, const char *version);
 
 // Durable on return. Fits `record_intent`, with the journal as the context. Fails if the lock was lost.
 MUST_USE bool journal_commit_intent(void *context, const char *commit_id, Error *err);
+
+// By how much a commit is to change the table's totals.
+typedef struct {
+    int64_t data_files, rows, deleted_rows;
+} TotalsChange;
+
+// Stored with the intents that follow, so that a later run can check a commit that this one does not.
+void journal_expect(Journal *journal, TotalsChange change);
+// The last commit was found right or wrong. This is stored with the journal's next write.
+void journal_commit_checked(Journal *journal);
 // What became of the last attempt; until this is called, the ledger has it as unknown. It is stored with the
 // journal's next write. `version` may be NULL.
 void journal_commit_outcome(Journal *journal, CommitOutcome outcome, const char *version);

@@ -1,7 +1,7 @@
-// open_commits.h: commits whose outcome the ledger does not know, and whose run is over.
+// open_commits.h: commits whose run is over, and did not learn their outcome or did not check them.
 #pragma once
 
-#include "state/state.h"
+#include "state/journal.h"
 
 typedef struct {
     int64_t run, number;  // Its row.
@@ -14,3 +14,15 @@ MUST_USE bool open_commits_list(State *state, TableId table, Arena *arena, OpenC
 // `outcome` is as LedgerCommit has it. `version` may be NULL.
 MUST_USE bool open_commit_close(State *state, const OpenCommit *commit, const char *outcome,
                                 const char *version, Error *err);
+
+// One that has landed.
+typedef struct {
+    int64_t run, number;
+    const char *version;
+    TotalsChange expected;
+} UncheckedCommit;
+typedef LIST(UncheckedCommit) UncheckedCommits;
+
+MUST_USE bool unchecked_commits_list(State *state, TableId table, Arena *arena, UncheckedCommits *out,
+                                     Error *err);
+MUST_USE bool unchecked_commit_close(State *state, const UncheckedCommit *commit, Error *err);

@@ -142,6 +142,13 @@ static const char VERSION_4[] =
     " queued_ms INTEGER NOT NULL, message TEXT NOT NULL);"
     "CREATE INDEX outbox_by_config ON outbox (config, serial);";
 
-static const char *const MIGRATIONS[] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4};
+// See open_commits.h. `expected_files` is null once a commit needs no more checking.
+static const char VERSION_5[] =
+    "ALTER TABLE commits ADD COLUMN expected_files INTEGER;"
+    "ALTER TABLE commits ADD COLUMN expected_rows INTEGER;"
+    "ALTER TABLE commits ADD COLUMN expected_deleted_rows INTEGER;"
+    "CREATE INDEX commits_unchecked ON commits (run) WHERE expected_files IS NOT NULL;";
+
+static const char *const MIGRATIONS[] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4, VERSION_5};
 
 const Schema STATE_SCHEMA = {MIGRATIONS, COUNT_OF(MIGRATIONS)};

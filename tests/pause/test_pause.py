@@ -150,6 +150,31 @@ def test_a_commit_that_fails_its_check_pauses_the_table_and_pins_the_version_bef
     assert_same_rows(table.read(version=version), rows)
 
 
+@pytest.mark.parametrize("is_wrong", [False, True])
+def test_the_next_action_checks_the_commit_of_a_run_that_was_killed(dredge, tmp_path, is_wrong):
+    table = Delta(tmp_path / "t").fill()
+    rows, version = table.read(), table.version()
+
+    def kill(event, file):
+        if event == "written" and table.version() == version:
+            table.append(sample_rows(1000, 1))  # So that the commit is not on top of the version it read.
+        if event == "after_put" and is_commit(file):
+            lines = Path(file).read_text().splitlines(keepends=True)
+            Path(file).write_text("".join(x for x in lines if not (is_wrong and "add" in json.loads(x))))
+            run.signal(signal.SIGKILL)
+
+    run = dredge.start("compact", *table.args, hook=kill)
+    run.wait(status=-signal.SIGKILL)
+
+    result = dredge("vacuum", *table.args, "--yes", later=LATER, status=3 if is_wrong else 0)
+    assert ("its check failed" in result.stderr) == is_wrong
+    assert outcomes(dredge) == ["landed"]
+    if is_wrong:
+        dredge("resume", *table.args)
+        assert "check" not in dredge("vacuum", *table.args, "--yes", later=LATER).stderr
+        assert_same_rows(table.read("id < 1000", version=version + 1), rows)
+
+
 def outcomes(dredge):
     runs = dredge.json("ledger", "--action", "compact")["runs"]
     return [commit["outcome"] for commit in dredge.json("ledger", runs[-1]["run_id"])["commits"]]
