@@ -23,3 +23,5 @@ target_sources(simulate PRIVATE tools/simulation/fleet.c tools/simulation/serve.
 add_executable(dredge_shifted equality/dredge_shifted.c ../src/cli/main.c)
 target_link_libraries(dredge_shifted PRIVATE dredge_core)
 target_link_options(dredge_shifted PRIVATE LINKER:--wrap=equality_join,--wrap=pack_run)
+
+add_subdirectory(sweep)
