@@ -19,6 +19,7 @@ has_package() {
     libc6-dev) has_header stdio.h ;;
     libbrotli-dev) has_header brotli/decode.h ;;
     libbz2-dev) has_header bzlib.h ;;
+    libclang-rt-14-dev) compgen -G "$(clang-14 -print-resource-dir)/lib/*/libclang_rt.fuzzer*.a" ;;
     libcmocka-dev) has_header cmocka.h ;;
     libcurl4-openssl-dev) pkg-config --atleast-version=7.85 libcurl ;;
     libdeflate-dev) has_header libdeflate.h ;;
@@ -35,6 +36,7 @@ has_package() {
     libxxhash-dev) has_header xxhash.h ;;
     libyaml-dev) has_header yaml.h ;;
     libzstd-dev) has_header zstd.h ;;
+    llvm-14) type -P llvm-cov-14 ;;
     maven) type -P mvn ;;
     ninja-build) type -P ninja ;;
     openjdk-17-jre-headless) [[ $("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) =~ version\ \"(17|21) ]] ;;

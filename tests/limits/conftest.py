@@ -16,7 +16,7 @@ def listing(folder):
 def refused(dredge, tmp_path):
     """Runs a command under a cap on memory and CPU time. It must fail with these words, and change nothing.
 
-    Its cause is `limit` unless `status` says otherwise. `lake` in the test's folder is what must stay as it is.
+    `lake` in the test's folder is what must stay as it is.
     """
 
     def run(*args, words, status=3, memory_mib=32, peak_mib=None, **options):

@@ -23,6 +23,7 @@ from tests.delta.checkpoints import TYPED, TYPED_ONLY, V2
 LOG = "/t/_delta_log"
 FAR_MS = 4_000_000_000_000  # Tombstones of this time have not expired when a checkpoint is written.
 DATA = plain_parquet(sample_rows(0, 3).drop_columns(["part", "amount"]))
+PLAIN: dict[str, str] = {}
 Lines = list[dict[str, Any]]
 
 
@@ -109,23 +110,21 @@ def _text(lines: Lines) -> str:
 
 def commits(folder: Path) -> Iterator[Files]:
     checksum = {"numFiles": 1, "tableSizeBytes": len(DATA), "protocol": {"minReaderVersion": 3}}
-    for properties in ({}, TYPED | V2):
+    for properties in (PLAIN, TYPED | V2):
         for versions in _logs(properties):
             files: Files = {
                 f"{LOG}/{version:020}.json": _text(lines) for version, lines in enumerate(versions)
             }
             yield from in_every_way(files | {f"{LOG}/{1:020}.crc": checksum, "/t/data": DATA})
             yield {f"{LOG}/{0:020}.json": _text(versions[0])}
-    yield {
-        "line": '{"a":[1,-2.5e3,true,null,{"\\u00e9\\ud83d\\ude00\\n":"a text of more than sixteen bytes \\""}]}'
-    }
+    yield {"line": '{"a":[1,-2.5e3,true,null,{"\\u00e9\\ud83d\\ude00\\n":"more than sixteen bytes \\""}]}'}
 
 
 def _checkpoint(table: Path, versions: list[Lines]) -> Files:
     """As dredge writes it, with fixed names and without compression."""
     for lines in versions:
         log.commit(table, *lines)
-    command = [
+    command: list[str | Path] = [
         PROJECT / "build-asan" / "dredge",
         "checkpoint",
         table,
@@ -149,7 +148,7 @@ def _checkpoint(table: Path, versions: list[Lines]) -> Files:
 
 
 def checkpoints(folder: Path) -> Iterator[Files]:
-    for properties in ({}, TYPED, TYPED_ONLY | V2):
+    for properties in (PLAIN, TYPED, TYPED_ONLY | V2):
         for versions in _logs(properties):
             files = _checkpoint(folder / "table", versions)
             yield from in_every_way(files)

@@ -50,7 +50,7 @@ def list_schema(version: Any) -> Any:
     return _avro_schema(MANIFEST_LIST_FILE_SCHEMAS[version])
 
 
-def _records(schema: Any, records: list[Json]) -> bytes:
+def _records(schema: Any, records: list[Any]) -> bytes:
     out = io.BytesIO()
     for record in records:
         fastavro.schemaless_writer(out, schema, record)
@@ -192,7 +192,7 @@ def _deletes(version: int) -> tuple[list[Json], Files]:
         pa.table([[2]], pa.schema([pa.field("id", pa.int64(), metadata={"PARQUET:field_id": "1"})]))
     )
     place = {"file_format": "PUFFIN", "content_offset": 0, "content_size_in_bytes": len(vector)}
-    own = place | {"referenced_data_file": "/t/data"} if version == 3 else {}
+    own: Json = place | {"referenced_data_file": "/t/data"} if version == 3 else {}
     entries = [
         entry("/t/positions", content=1, record_count=1, file_size_in_bytes=len(positions), **own),
         entry("/t/keys", content=2, record_count=1, file_size_in_bytes=len(keys), equality_ids=[1]),
@@ -202,7 +202,7 @@ def _deletes(version: int) -> tuple[list[Json], Files]:
 
 def listed(path: str, content: int, entries: list[Json]) -> Json:
     summaries = [{"contains_null": False, "lower_bound": bytes(4), "upper_bound": b"\xff\xff\0\0"}] * 2
-    row = {"manifest_path": path, "manifest_length": 1000, "partition_spec_id": 0, "content": content}
+    row = {"manifest_path": path, "manifest_length": 4000, "partition_spec_id": 0, "content": content}
     row |= {"sequence_number": 2, "min_sequence_number": 1, "added_snapshot_id": 2, "partitions": summaries}
     for status, word in enumerate(["existing", "added", "deleted"]):
         files = [each["data_file"] for each in entries if each["status"] == status]
@@ -217,11 +217,9 @@ def tables(folder: Path) -> Iterator[Files]:
     for version in (1, 2, 3):
         deletes, delete_files = _deletes(version)
         manifests = {"data": [entry("/t/data"), entry("/t/gone", status=2)]}
+        manifests |= {name: [entry(f"/t/{name}", partition={"part": 2, "at_day": None})] for name in "ab"}
         manifests |= {"deletes": deletes} if version > 1 else {}
-        rows = [
-            listed(f"{FOLDER}/{name}", content, entries)
-            for content, (name, entries) in enumerate(manifests.items())
-        ]
+        rows = [listed(f"{FOLDER}/{name}", int(name == "deletes"), each) for name, each in manifests.items()]
         of_list, of_entries = list_schema(version), entry_schema(version)
         files: Files = {f"{FOLDER}/version-hint.text": "2", f"{FOLDER}/v2.metadata.json": _metadata(version)}
         files |= {"list.schema": of_list}

@@ -20,7 +20,16 @@ catalogs:
 tables:
   - {path: "/lake/**/events", tier: p3}
 """
-PROFILES = '[default]\nregion = a\n# b\n[profile "lake"]\nservices: local\n[services local]\ns3 =\n  endpoint_url = c\n'
+PROFILES = """
+[default]
+region = a
+# A remark.
+[profile "lake"]
+services: local
+[services local]
+s3 =
+  endpoint_url = c
+"""
 ADDRESSES = [
     "postgresql+psycopg2://me:p%40ss@[::1]:5432,b:1/lake?sslmode=require&password=x",
     "jdbc:postgresql://db/lake?user=me&currentSchema=a",
