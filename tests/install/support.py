@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+from harness import PROJECT
+from harness.prometheus import get
 from harness.rows import assert_same_rows
 from harness.service import Service, write_config
 from harness.tables import Delta, Iceberg
@@ -15,6 +17,14 @@ def run(*command, status=0, **options):
     return done.stderr if status else done.stdout
 
 
+def assert_it_serves_the_console(url):
+    page = get(f"{url}/")
+    assert page == (PROJECT / "web/index.html").read_text()
+    linked = {path: get(f"{url}/{path}") for path in re.findall(r'(?:src|href)="(console/[^"]+)"', page)}
+    assert "Chart.js v3" in linked["console/chart.min.js"]
+    assert linked["console/main.js"] == (PROJECT / "web/main.js").read_text()
+
+
 def assert_it_works(dredge, folder, **options):
     """It compacts as a command and through a service's child, and serves the console."""
     by_hand, served = Iceberg(folder / "iceberg").fill(), Delta(folder / "delta").fill()
@@ -23,6 +33,7 @@ def assert_it_works(dredge, folder, **options):
     config = write_config(folder / "dredge.yaml", {"tables": [{"path": served.folder}]})
     with Service(dredge, config, cwd=folder, **options) as service:
         service.wait_for("job_ended", action="compact", outcome="done")
+        assert_it_serves_the_console(service.url)
     for table in by_hand, served:
         assert len(table.data_files()) == 1
         assert_same_rows(table.read(), rows)
