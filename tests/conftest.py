@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 
 import pytest
 
@@ -10,6 +9,7 @@ from harness import corpus as corpus_module
 from harness import moto as moto_module
 from harness import postgres as postgres_module
 from harness import spark as spark_module
+from harness.isolation import isolate
 from harness.program import Dredge
 from harness.proxy import Proxy
 from harness.rest import rest_server
@@ -21,16 +21,7 @@ pytest.register_assert_rewrite("iceberg.support", "iceberg.spark_table")
 
 ENGINE_FOLDERS = {"engine", "equality", "sort"}
 
-# No test may find the user's own keys, catalogs or proxies, or ask a cloud for any.
-for name in list(os.environ):
-    if name.startswith(("AWS_", "PYICEBERG_", "PG")) or name.lower().endswith("_proxy"):
-        del os.environ[name]
-os.environ |= {
-    "AWS_EC2_METADATA_DISABLED": "true",
-    "AWS_CONFIG_FILE": os.devnull,
-    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-    "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
-}
+isolate()
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.
@@ -48,6 +39,7 @@ def dredge(tmp_path_factory):
     program = Dredge(tmp_path_factory.mktemp("home"))
     yield program
     program.close()
+    program.check_reports()
 
 
 @pytest.fixture(scope="session")

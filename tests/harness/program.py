@@ -1,5 +1,6 @@
 """Runs dredge and the test tools. A crash, a sanitizer's report or an unexpected status fails the test."""
 
+import functools
 import json
 import os
 import re
@@ -23,6 +24,16 @@ Status = int | Container[int] | None
 
 _SANITIZER_STATUS = 99
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
+
+
+@functools.cache
+def _without_random_addresses() -> list[str]:
+    """ThreadSanitizer before GCC 14 cannot start where mappings are as random as newer systems make them.
+
+    A container may forbid the change. Then the program starts as it is, and says so if it cannot.
+    """
+    launcher = ["setarch", "--addr-no-randomize"]
+    return [] if subprocess.run([*launcher, "true"], capture_output=True).returncode else launcher
 
 
 @dataclass(frozen=True)
@@ -87,13 +98,19 @@ class Dredge:
 
     def __init__(self, home: Path) -> None:
         self.path = BUILD / "dredge"
-        self.sanitized = "DREDGE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+        settings = (BUILD / "CMakeCache.txt").read_text()
+        watches_threads = "DREDGE_SANITIZE_THREADS:BOOL=ON" in settings
+        self.sanitized = watches_threads or "DREDGE_SANITIZE:BOOL=ON" in settings
+        self.launcher = _without_random_addresses() if watches_threads else []
+        self._reports = home / "thread-sanitizer"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("DREDGE_")} | {
             "HOME": str(home),
             "XDG_STATE_HOME": str(home / "state"),
             "XDG_CONFIG_HOME": str(home / "config"),
             "ASAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}",
             "UBSAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}:print_stacktrace=1",
+            # To files, so that the report of a child, or of a process that is killed later, is not lost.
+            "TSAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}:log_path={self._reports}:atexit_sleep_ms=0",
         }
         self._started: list[Running] = []
 
@@ -145,9 +162,17 @@ class Dredge:
         hooks = HookServer(hook) if hook else None
         if hooks:
             environment["DREDGE_HOOK"] = hooks.command
-        child = Child([*wrapper, program, *args], measured=measured, env=environment, cwd=cwd, stdin=stdin)
-        self._started.append(Running(child, hooks))
-        return self._started[-1]
+        command = [*self.launcher, *wrapper, program, *args]
+        run = Running(Child(command, measured=measured, env=environment, cwd=cwd, stdin=stdin), hooks)
+        self._started.append(run)
+        return run
+
+    def check_reports(self) -> None:
+        """Fails if ThreadSanitizer has reported on any process so far."""
+        reports = sorted(self._reports.parent.glob(f"{self._reports.name}.*"))
+        assert not reports, (
+            f"{len(reports)} reports, such as {reports[0]}:\n{reports[0].read_text()[:12_000]}"
+        )
 
     def close(self) -> None:
         """Ends whatever still runs."""

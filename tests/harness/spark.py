@@ -82,7 +82,7 @@ def session(scratch: Path, threads: int, settings: Mapping[str, str]) -> Iterato
         gateway.proc.wait()
 
 
-def _add_catalog(spark: SparkSession, name: str | None, options: Mapping[str, str]) -> str:
+def add_catalog(spark: SparkSession, name: str | None, options: Mapping[str, str]) -> str:
     name = name or f"lake{next(_catalog_numbers)}"
     spark.conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
     for key, value in {"cache-enabled": "false", **options}.items():  # A cache would hide others' commits.
@@ -92,7 +92,7 @@ def _add_catalog(spark: SparkSession, name: str | None, options: Mapping[str, st
 
 def hadoop_catalog(spark: SparkSession, warehouse: Path) -> str:
     """Adds an Iceberg catalog of version-hint tables, and gives its name."""
-    return _add_catalog(spark, None, {"type": "hadoop", "warehouse": str(warehouse)})
+    return add_catalog(spark, None, {"type": "hadoop", "warehouse": str(warehouse)})
 
 
 def sql_catalog(spark: SparkSession, root: Path, name: str | None = None) -> str:
@@ -103,13 +103,13 @@ def sql_catalog(spark: SparkSession, root: Path, name: str | None = None) -> str
     """
     root.mkdir(parents=True, exist_ok=True)
     options = {"type": "jdbc", "uri": f"jdbc:sqlite:{root}/catalog.db", "jdbc.schema-version": "V1"}
-    return _add_catalog(spark, name, {**options, "warehouse": root.as_uri()})
+    return add_catalog(spark, name, {**options, "warehouse": root.as_uri()})
 
 
 def rest_catalog(spark: SparkSession, url: str, warehouse: str) -> str:
     """Adds a REST catalog of tables on the local disk, and gives its name."""
     files = "org.apache.iceberg.hadoop.HadoopFileIO"
-    return _add_catalog(spark, None, {"type": "rest", "uri": url, "warehouse": warehouse, "io-impl": files})
+    return add_catalog(spark, None, {"type": "rest", "uri": url, "warehouse": warehouse, "io-impl": files})
 
 
 @contextmanager

@@ -1,0 +1,197 @@
+"""Runs `dredge serve`, judges each line of its log, and kills it and its jobs."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from tests.soak.stage import PATIENCE_SECONDS
+
+_GOOD_OUTCOMES = {"done", "nothing_to_do", "conflict"}
+_BAD_EVENTS = {
+    "child_output",
+    "reload_failed",
+    "standing_damaged",
+    "state_replaced",
+    "table_removed",
+    "table_skipped",
+}
+_EXCUSES = {
+    "lost in part to a writer": r"^partial .*(concurrent|another writer|meanwhile)",
+    "refused while a commit was on its way": r"^refused .* is newer than the version that was loaded",
+    "failed on a stalled store or database": r"database is locked|timed out|Timeout was reached",
+}
+_KILLED = "ended by signal 9"
+
+
+class Life:
+    """One process of the service. It ends with the thread that started it."""
+
+    def __init__(self, dredge, config, log):
+        self.url = None
+        self.is_ready = self.is_ending = False
+        self.killed_jobs = 0
+        command = [*dredge.launcher, dredge.path, "serve", "--config", config, "--listen", "127.0.0.1:0"]
+        with open(log, "wb") as output:
+            self.process = subprocess.Popen(
+                ["setpriv", "--pdeathsig=KILL", *command],
+                env=dredge.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        self._log, self._offset = log, 0
+
+    def new_lines(self):
+        with open(self._log, "rb") as log:
+            log.seek(self._offset)
+            whole, end, _ = log.read().rpartition(b"\n")
+        self._offset += len(whole + end)
+        for text in whole.splitlines():
+            assert text.startswith(b"{"), f"not a line of the log, in {self._log}: {text}"
+            yield json.loads(text)
+
+    def _is_job(self, process_id):
+        """Requests have children too, but only jobs get a share of the memory."""
+        with suppress(OSError):
+            parent = Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2].split()[1]
+            is_ours = int(parent) == self.process.pid
+            return is_ours and b"\0--memory=" in Path(f"/proc/{process_id}/cmdline").read_bytes()
+        return False
+
+    def kill_a_job(self, choose):
+        """Gives its command line. The descriptor makes sure that the id has not gone to another process."""
+        jobs = [int(name) for name in os.listdir("/proc") if name.isdigit() and self._is_job(name)]
+        if not jobs:
+            return None
+        job = choose.choice(jobs)
+        with suppress(ProcessLookupError, FileNotFoundError):
+            handle = os.pidfd_open(job)
+            try:
+                words = Path(f"/proc/{job}/cmdline").read_text().split("\0")
+                if self._is_job(job):
+                    signal.pidfd_send_signal(handle, signal.SIGKILL)
+                    self.killed_jobs += 1
+                    return words
+            finally:
+                os.close(handle)
+        return None
+
+    def end(self, number):
+        self.is_ending = True
+        self.process.send_signal(number)
+        return self.process.wait(PATIENCE_SECONDS)
+
+
+class Supervisor:
+    def __init__(self, stage, dredge, config, tables):
+        self._stage, self._dredge, self._config = stage, dredge, config
+        self._tables = {table.id: table for table in tables}
+        self._random = stage.random("kills")
+        self._lives = 0
+        self._action_seconds = [0.05]  # Of the latest actions, so that kills fall all over a run.
+        self._started_actions = {}
+        self._begin_life()
+
+    def _begin_life(self):
+        self._lives += 1
+        self.life = Life(self._dredge, self._config, self._stage.folder / f"serve-{self._lives:03}.log")
+        self._started_actions.clear()
+
+    def watch(self, seconds, until_an_action=False):
+        deadline = time.monotonic() + seconds
+        while True:
+            status = self.life.process.poll()
+            has_started = self._follow()
+            assert status is None, f"the service ended by itself, with status {status}"
+            if (until_an_action and has_started) or time.monotonic() >= deadline:
+                return
+            if not self._stage.rest(0.01 if until_an_action else min(seconds, 0.2)):
+                return
+
+    def _aim(self):
+        """Waits for a random moment of an action."""
+        self._follow()
+        self.watch(self._stage.terms.kill_job_every_seconds, until_an_action=True)
+        time.sleep(self._random.uniform(0, min(self._random.choice(self._action_seconds), 2)))
+
+    def kill_a_job(self):
+        self._aim()
+        if words := self.life.kill_a_job(self._random):
+            self._stage.tell("job killed", command=words)
+
+    def kill_the_service(self):
+        if self._random.random() < 0.8:
+            self._aim()
+        assert self.life.end(signal.SIGKILL) == -signal.SIGKILL
+        self._stage.tell("service killed", life=self._lives)
+        self._stage.count("kills of the service")
+        self._follow()
+        self._begin_life()
+
+    def reload(self):
+        if self.life.is_ready:
+            self.life.process.send_signal(signal.SIGHUP)
+
+    def stop(self):
+        status = self.life.end(signal.SIGTERM)
+        self._follow()
+        assert status == 0, f"the service ended with status {status} when asked to"
+
+    def _follow(self):
+        """Gives whether an action has started."""
+        has_started = False
+        for line in self.life.new_lines():
+            event = line["event"]
+            assert event not in _BAD_EVENTS, line
+            if event == "started":
+                self.life.url = line["url"]
+            elif event == "ready":
+                self.life.is_ready = True
+            elif event == "job_started" and line["action"] not in ("sample", "probe"):
+                self._started_actions[line["table"]] = datetime.fromisoformat(line["time"])
+                has_started = True
+            elif event == "reloaded":
+                self._stage.count("reloads")
+            elif event == "job_ended":
+                self._judge_job(line)
+            elif event.endswith("_failed"):
+                self._excuse(line)
+        return has_started
+
+    def _judge_job(self, line):
+        stage, table, action = self._stage, self._tables[line["table"]], line["action"]
+        stage.count("jobs", table)
+        began = self._started_actions.pop(line["table"], None)
+        if line["outcome"] == "crashed":
+            self.life.killed_jobs -= 1
+            assert _KILLED in line["message"] and self.life.killed_jobs >= 0, f"a job crashed: {line}"
+            stage.count("kills of jobs", table)
+            return
+        was_stopped = self.life.is_ending and line["level"] == "info"
+        if line["outcome"] not in _GOOD_OUTCOMES and not was_stopped:
+            self._excuse(line)
+        if line["outcome"] == "conflict":
+            stage.count("runs lost to a writer", table)
+        if began and line["outcome"] == "done":
+            took = datetime.fromisoformat(line["time"]) - began
+            self._action_seconds = [*self._action_seconds[-19:], took.total_seconds()]
+            deleted = re.search(r"files deleted: ([\d,]+)", line["message"])
+            files = int(deleted[1].replace(",", "")) if deleted else 0
+            stage.count(action, table, bool(files if deleted else line["message"]))
+            stage.count(f"files deleted by {action}", table, files)
+
+    def _excuse(self, line):
+        text = f"{line.get('outcome')} {line['message']}"
+        excuses = [name for name, pattern in _EXCUSES.items() if re.search(pattern, text)]
+        assert excuses, f"nothing in the soak explains {line}"
+        self._stage.count(f"runs {excuses[0]}", self._tables.get(line.get("table")))
+
+
+EXCUSED = [f"runs {name}" for name in _EXCUSES]
