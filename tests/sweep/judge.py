@@ -58,6 +58,15 @@ def check_caution(world, fault, run, change):
         assert is_repeated or cases.is_dispensable(call, world.calls), "it deletes after a failed look"
 
 
+def check_dropped_tag(world, run, change):
+    """The REST protocol cannot protect a tag that is made just before an expiry's commit."""
+    assert run.status == 4 and "dropped tag audit" in run.stderr, f"it does not tell of the tag: {run}"
+    assert not change.gone, "it deletes what the tag could be recovered from"
+    world.promise.tags = {}
+    world.promise.kept.remove(world.first)
+    change.dropped.clear()  # Status 4 stands for this too.
+
+
 def check_report(world, run, change):
     report, lake = run.report, world.lake
     if "commits" in report and run.status != 5:
@@ -167,6 +176,8 @@ class Judge:
         image = world.shelf.take()
         change = world.change(image)
         self._note_lease(run)
+        if world.lake.name == "rest" and (fault.call.name, cases.rival_of(fault)) == ("POST", rivals.tag):
+            check_dropped_tag(world, run, change)
         check_table(world, image)
         if not run.has_crashed:
             check_status(world, fault, run, change)

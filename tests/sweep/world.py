@@ -181,7 +181,7 @@ class World:
             deed, was, became = self._replays[key]
             self.shelf.put_back(became, was)
             return deed
-        with self.lake.ago(-self.lead_ms):
+        with self.lake.ago(0):
             deed = rival(self)
         after = self.shelf.take()
         was, became = only_differing(before, after), only_differing(after, before)
