@@ -46,6 +46,7 @@ endfunction()
 target_include_directories(dredge_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 embed(openapi docs/openapi.yaml)
+embed(spark_driver spark/driver.py)
 
 if(NOT CHART_JS AND DEFINED ENV{CHART_JS})
   set(CHART_JS "$ENV{CHART_JS}" CACHE FILEPATH "" FORCE)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from bench import idle, inputs, judge, remote, report, scheduling, tools
+from bench import executor, idle, inputs, judge, remote, report, scheduling, tools
 from bench.job import FLOOR, FORMATS, PLAIN_SHAPES, SHAPES, Job
 from bench.metadata import runs as metadata
 
@@ -47,6 +47,7 @@ def _options() -> argparse.Namespace:
     add("--generate-only", action="store_true", help="fill the cache of inputs, and stop")
     add("--scheduling", action="store_true", help="only compare the scheduler with fixed timetables")
     add("--idle", action="store_true", help="only measure the service over 3,000 idle tables, times --scale")
+    add("--executor", action="store_true", help="only measure what --executor spark costs")
     add("--metadata", action="store_true", help="only measure --works on 1,000,000 files, times --scale")
     add("--slow-repeats", type=_positive(int), default=1, metavar="N", help="for Spark and PyIceberg (1)")
     add("--json", type=Path, metavar="FILE", help="also write every run's figures here")
@@ -129,6 +130,10 @@ def main() -> int:
         return 0
     # Libraries size their thread pools by the affinity, which every child inherits.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    if options.executor:
+        with _work_folder(options.work) as work:
+            print(executor.markdown(work, options.scale, options.repeats))
+        return 0
     setup = {name: getattr(options, name) for name in ("scale", "threads", "repeats", "target_mib")}
     setup |= report.machine()
     heading = ", ".join(f"{name} {value}" for name, value in setup.items())

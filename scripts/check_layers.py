@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Folders that share a layer may not include each other.
-LAYERS = "base net store parquet avro rewrite table catalog iceberg,delta policy state action service cli"
+LAYERS = (
+    "base net store parquet avro rewrite spark table catalog iceberg,delta policy state action service cli"
+)
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS.split()) for folder in layer.split(",")}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
@@ -18,8 +20,8 @@ STORE_REMOVAL = re.compile(r"(->|\.)\s*remove(_many)?\b|\bstore_remove(_many)?\b
 SYSTEM_REMOVAL = re.compile(r"(?<![>.\w])(unlink|unlinkat|rmdir|remove)\s*\(")
 # The guarded deletion, a run's own uncommitted files, and leases and intents.
 MAY_REMOVE = ("src/action/deletion.c", "src/action/discard.c", "src/action/claim.c", "src/store/")
-# Spill files are dredge's own, and are unlinked as soon as they are open.
-MAY_UNLINK = ("src/store/", "src/base/spill.c")
+# Spill files and scratch folders are dredge's own.
+MAY_UNLINK = ("src/store/", "src/base/spill.c", "src/base/scratch_folder.c")
 
 
 def include_problem(folder: str, line: str) -> str | None:

@@ -13,10 +13,18 @@
 #include "action/debt.h"
 #include "action/progress.h"
 #include "policy/heat.h"
+#include "spark/settings.h"
 #include "state/journal.h"
 #include "table/filter.h"
 #include "table/ordering.h"
 #include "table/path_set.h"
+
+// How a run reaches a Spark cluster, and that the table's files.
+typedef struct {
+    SparkSettings settings;
+    Store *router;                 // The one behind the table's store,
+    const Properties *properties;  // and what it was made with.
+} SparkRun;
 
 // Zero means the default throughout.
 typedef struct {
@@ -31,7 +39,8 @@ typedef struct {
     Ordering ordering;
     bool has_codec;
     Codec codec;
-    PathSet *only_files;  // If not NULL, the plan knows of no others.
+    PathSet *only_files;    // If not NULL, the plan knows of no others.
+    const SparkRun *spark;  // If not NULL, a plan that is large enough is rewritten there.
 } CompactOptions;
 
 // Work that was due and was not done.
@@ -84,10 +93,19 @@ typedef struct {
     bool is_suspect;             // The last commit landed, and its check did not pass.
     const char *suspect_base;    // Then the version before it.
     const char *unrecorded;      // Why the journal lacks the files of a commit, or NULL.
+    struct {
+        const char *application_id, *master;  // NULL if none was started.
+        uint64_t tasks, ignored_replies;
+    } spark;
 } CompactReport;
 
 static inline bool compact_is_capped(const CompactOptions *options) {
     return options->max_bytes || options->max_partitions || options->deadline_ms || options->is_active_only;
+}
+
+static inline bool compact_uses_spark(const CompactPlan *plan) {
+    const SparkRun *spark = plan->options.spark;
+    return spark && plan->groups.count && plan->work.bytes >= spark->settings.min_bytes;
 }
 
 // The most files of one group, and of one commit, that the memory budget has room for.

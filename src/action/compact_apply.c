@@ -1,9 +1,10 @@
 // compact_apply.c: run a plan's groups in batches, and commit each batch.
 #include "action/pause.h"
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "action/commit_check.h"
-#include "action/compact_group.h"
+#include "action/compact_dispatch.h"
 #include "action/compact_record.h"
 #include "action/discard.h"
 #include "base/aside.h"
@@ -13,6 +14,9 @@
 #define BATCH_MS 60000
 // On an object store a small group spends its time waiting, so this many are worked on at once.
 #define SMALL_GROUPS_AT_ONCE 32
+// While a cluster works, dredge looks for a signal this often, and for a pause this often.
+#define STEP_MS 200
+#define PAUSE_CHECK_MS 5000
 
 typedef struct {
     GroupContext context;
@@ -21,8 +25,9 @@ typedef struct {
     CompactReport *report;
     Journal *journal;
     KnownVersion known;
-    size_t next_group;
     const CommitRequest *request;  // That is being committed.
+    Dispatcher *dispatcher;  // NULL if the groups are rewritten here.
+    int64_t pause_seen_ms;
     const char *commit_id;
 } Run;
 
@@ -30,7 +35,7 @@ typedef struct {
     Run *run;
     Arena arena;
     int64_t started_ms;
-    pthread_mutex_t lock;  // Guards `arena`, `jobs`, `sources`, `room_bytes` and run->next_group.
+    pthread_mutex_t lock;  // Guards `arena`, `jobs`, `sources`, `room_bytes` and run->context.next_group.
     LIST(GroupJob *) jobs;
     FileTotal sources;
     int64_t room_bytes;  // For finished jobs, which hold megabytes each if the schema is wide.
@@ -43,10 +48,27 @@ bool compact_batch_is_full(const Budget *budget, size_t groups, FileTotal source
                           sources.files >= compact_files_max(budget) || groups >= budget->limit_bytes / MIB);
 }
 
-// The first group always starts, or a slow plan would leave every run with nothing done.
-static bool is_out_of_time(const Run *run) {
-    int64_t deadline_ms = run->context.plan->options.deadline_ms;
-    return deadline_ms && run->next_group && env_now_ms(run->env) >= deadline_ms;
+static bool has_work(const Run *run) {
+    const GroupContext *context = &run->context;
+    return dispatcher_busy(run->dispatcher) ||
+           (context->next_group < context->plan->groups.count && !group_is_out_of_time(context));
+}
+
+// Those that are in no batch yet.
+static size_t groups_waiting(const Run *run) {
+    return run->context.plan->groups.count - run->context.next_group + dispatcher_busy(run->dispatcher);
+}
+
+static bool is_full(const Batch *batch, FileTotal sources) {
+    const Env *env = batch->run->env;
+    return batch->room_bytes < 0 || compact_batch_is_full(env->budget, batch->jobs.count, sources,
+                                                          env_now_ms(env) - batch->started_ms);
+}
+
+static void add_job(Batch *batch, GroupJob *job) {
+    LIST_PUSH(&batch->arena, &batch->jobs, job);
+    batch->sources.files += job->files.count;
+    batch->sources.bytes += file_run_bytes(job->files);
 }
 
 // The next group of the plan, or NULL if the batch takes no more.
@@ -54,15 +76,9 @@ static GroupJob *claim_job(Batch *batch) {
     Run *run = batch->run;
     GroupJob *job = NULL;
     pthread_mutex_lock(&batch->lock);
-    int64_t age_ms = env_now_ms(run->env) - batch->started_ms;
-    if (batch->room_bytes >= 0 && !is_out_of_time(run) &&
-        !compact_batch_is_full(run->env->budget, batch->jobs.count, batch->sources, age_ms)) {
-        const CompactGroup *group = &run->context.plan->groups.items[run->next_group++];
-        job = ARENA_NEW(&batch->arena, GroupJob, 1);
-        group_job_init(job, group, run->env->budget);
-        LIST_PUSH(&batch->arena, &batch->jobs, job);
-        batch->sources.files += group->files.count;
-        batch->sources.bytes += group->size_bytes;
+    if (!group_is_out_of_time(&run->context) && !is_full(batch, batch->sources)) {
+        job = group_job_start(&run->context);
+        add_job(batch, job);
     }
     pthread_mutex_unlock(&batch->lock);
     return job;
@@ -83,7 +99,7 @@ static bool run_job(void *context, size_t index, Error *err) {
     if (!job) return true;
     bool ok = group_job_run(job, &batch->run->context, err);
     pthread_mutex_lock(&batch->lock);
-    batch->room_bytes -= (int64_t)(arena_size(&job->arena) + arena_size(&job->attempt));
+    batch->room_bytes -= (int64_t)group_job_memory(job);
     pthread_mutex_unlock(&batch->lock);
     return ok;
 }
@@ -105,11 +121,41 @@ static bool run_jobs(Batch *batch, Error *err) {
     Run *run = batch->run;
     const CompactPlan *plan = run->context.plan;
     size_t first_small = plan->groups.count;
-    while (first_small > run->next_group && is_small(run, &plan->groups.items[first_small - 1]))
+    while (first_small > run->context.next_group && is_small(run, &plan->groups.items[first_small - 1]))
         first_small--;
-    if (!pool_for(run->env->pool, first_small - run->next_group, run_job, batch, err)) return false;
-    return run->next_group < first_small || first_small == plan->groups.count ||
+    if (!pool_for(run->env->pool, first_small - run->context.next_group, run_job, batch, err)) return false;
+    return run->context.next_group < first_small || first_small == plan->groups.count ||
            run_small_jobs(batch, plan->groups.count - first_small, err);
+}
+
+// A cluster should not go on for hours with work that could not be committed.
+static bool may_go_on(Run *run, Error *err) {
+    Progress progress = run->context.progress;
+    progress.advance(progress.context, 0);  // Keeps the lock.
+    if (!env_check_cancelled(run->env, err)) return false;
+    int64_t now_ms = env_now_ms(run->env);
+    if (llabs(now_ms - run->pause_seen_ms) < PAUSE_CHECK_MS) return true;
+    run->pause_seen_ms = now_ms;
+    Error why;  // Any other failure can wait for the check before the commit.
+    if (pause_check(run->context.table, run->journal, &why) || why.cause != CAUSE_PAUSED) return true;
+    *err = why;
+    return false;
+}
+
+// A cluster may outrun the commits, so what has already arrived joins the batch however many bytes it has.
+static bool gather_jobs(Batch *batch, Error *err) {
+    Run *run = batch->run;
+    while (has_work(run) && !is_full(batch, (FileTotal){.files = batch->sources.files})) {
+        bool is_due = is_full(batch, batch->sources);
+        GroupJob *job;
+        if (!may_go_on(run, err) || !dispatcher_step(run->dispatcher, is_due ? 0 : STEP_MS, &job, err))
+            return false;
+        if (!job && is_due) break;
+        if (!job) continue;
+        add_job(batch, job);
+        batch->room_bytes -= (int64_t)group_job_memory(job);
+    }
+    return true;
 }
 
 // Called before each attempt, so this is also the last moment at which a signal prevents the commit.
@@ -210,7 +256,7 @@ static bool settle_commit(Batch *batch, const CommitRequest *request, CommitResu
     result.previous_version = arena_strdup(run->arena, result.previous_version);
     report_commit(run, request, &result);
     if (!check_commit(run, request, &result, err)) return false;
-    if (!result.ends_run || run->next_group == run->context.plan->groups.count) return true;
+    if (!result.ends_run || !groups_waiting(run)) return true;
     error_set(err, CAUSE_REFUSED, "%s", result.ends_run);
     return error_hint(err, "run compact again for the rest");
 }
@@ -242,18 +288,17 @@ static bool commit_batch(Batch *batch, CommitRequest *request, Error *err) {
 static void report_skip(Run *run, Skip skip) {
     if (skip.path) skip.path = arena_strdup(run->arena, skip.path);
     skip.message = arena_strdup(run->arena, skip.message);
+    if (skip.hint) skip.hint = arena_strdup(run->arena, skip.hint);
     LIST_PUSH(run->arena, &run->report->skips, skip);
 }
 
 // `stop` is why the run ends here, or NULL.
-static void settle_job(Batch *batch, GroupJob *job, const Error *stop) {
-    Run *run = batch->run;
+static void settle_job(Run *run, GroupJob *job, CommitOutcome outcome, const Error *stop) {
     const RewriteResult *sent = job->is_proven ? &job->replacement.result : NULL;
     run->report->leftover_files +=
-        discard_uncommitted(run->context.table->store, &job->created.paths, batch->outcome, sent);
-    bool has_landed = job->is_proven && batch->outcome == COMMIT_LANDED;
-    bool was_given_up = job->skips.count && !job->skips.items[job->skips.count - 1].path;
-    if (stop && !has_landed && !was_given_up && job->files.count) group_job_give_up(job, stop);
+        discard_uncommitted(run->context.table->store, &job->created.paths, outcome, sent);
+    bool has_landed = job->is_proven && outcome == COMMIT_LANDED;
+    if (stop && !has_landed && !job->is_given_up && job->files.count) group_job_give_up(job, stop);
     for (size_t i = 0; i < job->skips.count; i++) report_skip(run, job->skips.items[i]);
     group_job_free(job);
 }
@@ -268,11 +313,17 @@ static bool run_batch(Run *run, Error *err) {
         .room_bytes = (int64_t)(budget_left(run->env->budget) / 4),
         .outcome = COMMIT_REJECTED,
     };
-    size_t waiting = run->context.plan->groups.count - run->next_group;
-    bool ok = run_jobs(&batch, err);
+    size_t waiting = groups_waiting(run);
+    bool ok = run->dispatcher ? gather_jobs(&batch, err) : run_jobs(&batch, err);
     CommitRequest request = build_request(&batch);
-    if (ok && (request.group_count || !waiting)) ok = commit_batch(&batch, &request, err);
-    for (size_t i = 0; i < batch.jobs.count; i++) settle_job(&batch, batch.jobs.items[i], ok ? NULL : err);
+    if (ok && (request.group_count || !waiting)) {
+        ok = commit_batch(&batch, &request, err);
+    } else if (!ok && request.group_count && dispatcher_has_lost_cluster(run->dispatcher)) {
+        Error later;  // What the cluster had delivered is sound.
+        if (!commit_batch(&batch, &request, &later)) *err = later;
+    }
+    for (size_t i = 0; i < batch.jobs.count; i++)
+        settle_job(run, batch.jobs.items[i], batch.outcome, ok ? NULL : err);
     pthread_mutex_destroy(&batch.lock);
     arena_free(&batch.arena);
     return ok;
@@ -281,7 +332,7 @@ static bool run_batch(Run *run, Error *err) {
 static void report_unstarted(Run *run, const Error *stop) {
     const CompactPlan *plan = run->context.plan;
     const char *message = arena_printf(run->arena, "not started: %s", stop->message);
-    for (size_t i = run->next_group; i < plan->groups.count; i++) {
+    for (size_t i = run->context.next_group; i < plan->groups.count; i++) {
         const CompactGroup *group = &plan->groups.items[i];
         Skip skip = {
             .partition = group->files.partition->label,
@@ -295,7 +346,7 @@ static void report_unstarted(Run *run, const Error *stop) {
 
 static void report_left(Run *run) {
     const CompactPlan *plan = run->context.plan;
-    for (size_t i = run->next_group; i < plan->groups.count; i++) {
+    for (size_t i = run->context.next_group; i < plan->groups.count; i++) {
         run->report->left.files += plan->groups.items[i].files.count;
         run->report->left.bytes += plan->groups.items[i].size_bytes;
     }
@@ -306,6 +357,16 @@ static bool needs_bare_commit(const Run *run) {
     for (size_t i = 0; i < run->report->skips.count; i++)
         if (!run->report->skips.items[i].path) return false;
     return run->context.plan->dangling_delete_files && !run->report->commits.count;
+}
+
+static bool run_groups(Run *run, Error *err) {
+    run->pause_seen_ms = env_now_ms(run->env);
+    bool ok = !compact_uses_spark(run->context.plan) ||
+              dispatcher_start(&run->context, run->arena, run->report, &run->dispatcher, err);
+    while (ok && has_work(run)) ok = run_batch(run, err);
+    for (GroupJob *job; (job = dispatcher_abandon(run->dispatcher));)
+        settle_job(run, job, COMMIT_REJECTED, err);
+    return ok;
 }
 
 bool compact_apply(Table *table, const CompactPlan *plan, const char *run_id, Journal *journal,
@@ -325,10 +386,10 @@ bool compact_apply(Table *table, const CompactPlan *plan, const char *run_id, Jo
         .known = {table->info.version, plan->before},
     };
     if (progress.begin && plan->groups.count) progress.begin(progress.context, plan->work.bytes);
-    bool ok = true;
-    while (ok && run.next_group < plan->groups.count && !is_out_of_time(&run)) ok = run_batch(&run, err);
+    bool ok = run_groups(&run, err);
     if (ok && needs_bare_commit(&run)) ok = run_batch(&run, err);
     if (out->is_suspect) pause_for_failed_check(table, journal, out->suspect_base, err);
+    dispatcher_end(run.dispatcher, !ok);
     if (ok)
         report_left(&run);
     else

@@ -1,40 +1,60 @@
 #include "action/compact_group.h"
 
-#include "rewrite/rewrite.h"
+#include <stdlib.h>
 
-void group_job_init(GroupJob *job, const CompactGroup *group, Budget *budget) {
-    *job = (GroupJob){.arena = {.budget = budget}, .attempt = {.budget = budget}, .files = group->files};
-    job->created.arena = &job->arena;
+// The first group always starts, or a slow plan would leave every run with nothing done.
+bool group_is_out_of_time(const GroupContext *context) {
+    int64_t deadline_ms = context->plan->options.deadline_ms;
+    return deadline_ms && context->next_group && env_now_ms(context->table->env) >= deadline_ms;
+}
+
+GroupJob *group_job_start(GroupContext *context) {
+    const CompactGroup *group = &context->plan->groups.items[context->next_group++];
+    Budget *budget = context->table->env->budget;
+    GroupJob *job = heap_alloc(sizeof *job);
+    *job = (GroupJob){.arena = {.budget = budget},
+                      .attempt = {.budget = budget},
+                      .files = group->files,
+                      .created = {.arena = &job->arena},
+                      .progress = {context->progress, (int64_t)group->size_bytes}};
     // Its own copy, to drop files from.
     job->files.entries = ARENA_NEW(&job->arena, const FileEntry *, group->files.count);
     for (size_t i = 0; i < group->files.count; i++) job->files.entries[i] = group->files.entries[i];
+    return job;
 }
 
 void group_job_free(GroupJob *job) {
     arena_free(&job->arena);
     arena_free(&job->attempt);
+    free(job);
 }
 
-static void add_skip(GroupJob *job, const char *path, FileTotal sources, const Error *why) {
-    const char *message = path && !strstr(why->message, path)
-                              ? arena_printf(&job->arena, "%s: %s", path, why->message)
-                              : arena_strdup(&job->arena, why->message);
-    Skip skip = {job->files.partition->label, path, sources, why->cause, message, why->hint};
+uint64_t group_job_memory(const GroupJob *job) {
+    return arena_size(&job->arena) + arena_size(&job->attempt);
+}
+
+static void add_skip(GroupJob *job, const char *path, FileTotal sources, Fault why) {
+    const char *message = path && !strstr(why.message, path)
+                              ? arena_printf(&job->arena, "%s: %s", path, why.message)
+                              : arena_strdup(&job->arena, why.message);
+    const char *hint = why.hint ? arena_strdup(&job->arena, why.hint) : NULL;
+    Skip skip = {job->files.partition->label, path, sources, why.cause, message, hint};
     LIST_PUSH(&job->arena, &job->skips, skip);
 }
 
 void group_job_give_up(GroupJob *job, const Error *why) {
-    add_skip(job, NULL, (FileTotal){job->files.count, file_run_bytes(job->files)}, why);
+    FileTotal sources = {job->files.count, file_run_bytes(job->files)};
+    add_skip(job, NULL, sources, (Fault){why->cause, why->message, why->hint});
     job->is_proven = false;
+    job->is_given_up = true;
 }
 
-// The file is sound, but beyond dredge.
-static bool is_skippable(Cause cause) {
-    return cause == CAUSE_UNSUPPORTED || cause == CAUSE_LIMIT || cause == CAUSE_REFUSED;
-}
-
-static bool costs_only_the_group(Cause cause) {
-    return is_skippable(cause) || cause == CAUSE_CORRUPT || cause == CAUSE_NOT_FOUND;
+// Returns whether the failure costs only the group.
+static bool absorb(GroupJob *job, const Error *why) {
+    if (!cause_is_refusal(why->cause) && why->cause != CAUSE_CORRUPT && why->cause != CAUSE_NOT_FOUND)
+        return false;
+    group_job_give_up(job, why);
+    return true;
 }
 
 static bool build_task(GroupJob *job, GroupContext *context, Error *err) {
@@ -65,81 +85,75 @@ static bool build_task(GroupJob *job, GroupContext *context, Error *err) {
         task->writer.has_codec = true;
         task->writer.codec = plan->options.codec;
     }
+    if (job->row_group_bytes) task->writer.row_group_bytes = job->row_group_bytes;
     task->writer.target_bytes = plan->thresholds.target_bytes;
     task->output_stem = origin_stem(plan->thresholds.target_bytes, plan->thresholds.order, context->run_id,
                                     atomic_fetch_add(&context->attempts, 1), &job->attempt);
     return true;
 }
 
-static bool skip_source(void *context, size_t source, const Error *why) {
-    GroupJob *job = context;
-    if (!job->files.entries[source] || !is_skippable(why->cause)) return is_skippable(why->cause);
-    const DataFile *file = &job->replacement.sources[source];
-    add_skip(job, arena_strdup(&job->arena, file->path), (FileTotal){1, file->size_bytes}, why);
-    job->files.entries[source] = NULL;
+bool group_job_prepare(GroupJob *job, GroupContext *context, bool *is_due, Error *err) {
+    *is_due = !job->is_proven && !job->is_given_up && debt_has_gain(&context->plan->thresholds, job->files);
+    if (*is_due && !(env_check_cancelled(context->table->env, err) && build_task(job, context, err))) {
+        *is_due = false;
+        if (!absorb(job, err)) return false;
+    }
+    if (!*is_due) progress_part_finish(&job->progress);
     return true;
 }
 
-// Drops the source that `err` is about, and others that would each fail another attempt: the first time by
-// their footers, which is cheap, and from then on by their values.
-static bool drop_bad_sources(GroupJob *job, const RewriteRun *run, size_t blamed, Error *err) {
-    bool is_first = job->skips.count == 0, ok = skip_source(job, blamed, err);
-    for (size_t i = 0; ok && is_first && i < job->files.count; i++)
-        ok = i == blamed || rewrite_check_source(run, &job->task, i, err) || skip_source(job, i, err);
-    if (!is_first) ok = rewrite_check_values(run, &job->task, skip_source, job, err);
+static void drop_refused(GroupJob *job, const Attempt *attempt) {
+    for (size_t i = 0; i < attempt->refusals.count; i++) {
+        const SourceRefusal *refusal = &attempt->refusals.items[i];
+        const DataFile *file = &job->replacement.sources[refusal->source];
+        add_skip(job, arena_strdup(&job->arena, file->path), (FileTotal){1, file->size_bytes}, refusal->why);
+        job->files.entries[refusal->source] = NULL;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < job->files.count; i++)
         if (job->files.entries[i]) job->files.entries[kept++] = job->files.entries[i];
     job->files.count = kept;
-    return ok;
 }
 
-static bool rewrite_in_turn(GroupJob *job, Turns *turns, RewriteRun run, Error *err) {
-    Env alone = *run.env;
-    if (turns) {
-        run.share_bytes = env_memory_share(run.env);
-        run.env = &alone;
-        alone.pool = pool_new(1);
-    }
-    turn_take(turns);
-    bool ok = rewrite_run(&run, &job->task, &job->attempt, &job->replacement.result, err);
-    turn_give();
-    if (turns) pool_free(alone.pool);
-    return ok;
+// Each further attempt has fewer sources or smaller row groups, so there is an end to them.
+bool group_job_take(GroupJob *job, const Attempt *attempt, Error *err) {
+    job->is_proven = attempt->is_proven;
+    job->replacement.result = attempt->result;
+    drop_refused(job, attempt);
+    if (!attempt->failure.cause) return true;
+    uint64_t smaller_bytes = attempt->smaller_row_group_bytes;
+    if (!smaller_bytes || (job->row_group_bytes && smaller_bytes >= job->row_group_bytes))
+        return fault_raise(&attempt->failure, err) || absorb(job, err);
+    job->row_group_bytes = smaller_bytes;
+    return true;
 }
 
-static bool rewrite_group(GroupJob *job, GroupContext *context, ProgressPart *part, Error *err) {
-    size_t blamed;
-    uint64_t row_group_bytes = 0;
+static void attempt_in_turn(GroupJob *job, const GroupContext *context, Attempt *out) {
     RewriteRun run = {
         .env = context->table->env,
         .store = context->table->store,
         .created = &job->created,
         .progress = progress_part_advance,
-        .progress_context = part,
-        .blamed_source = &blamed,
-        .smaller_row_group_bytes = &row_group_bytes,
+        .progress_context = &job->progress,
     };
-    while (debt_has_gain(&context->plan->thresholds, job->files)) {
-        blamed = NO_SOURCE;
-        if (!env_check_cancelled(run.env, err) || !build_task(job, context, err)) return false;
-        uint64_t tried_bytes = row_group_bytes;
-        if (tried_bytes) job->task.writer.row_group_bytes = tried_bytes;
-        job->is_proven = rewrite_in_turn(job, context->turns, run, err);
-        if (job->is_proven) break;
-        if (blamed == NO_SOURCE && err->cause == CAUSE_LIMIT && row_group_bytes != tried_bytes) continue;
-        if (blamed == NO_SOURCE || !is_skippable(err->cause)) return false;
-        if (!drop_bad_sources(job, &run, blamed, err)) return false;
+    Env alone = *run.env;
+    if (context->turns) {
+        run.share_bytes = env_memory_share(run.env);
+        run.env = &alone;
+        alone.pool = pool_new(1);
     }
-    return true;
+    turn_take(context->turns);
+    attempt_run(run, &job->task, group_job_checks_values(job), &job->attempt, out);
+    turn_give();
+    if (context->turns) pool_free(alone.pool);
 }
 
 bool group_job_run(GroupJob *job, GroupContext *context, Error *err) {
-    ProgressPart part = {context->progress, (int64_t)file_run_bytes(job->files)};
-    if (!rewrite_group(job, context, &part, err)) {
-        if (!costs_only_the_group(err->cause)) return false;
-        group_job_give_up(job, err);
+    for (bool is_due; group_job_prepare(job, context, &is_due, err);) {
+        if (!is_due) return true;
+        Attempt attempt;
+        attempt_in_turn(job, context, &attempt);
+        if (!group_job_take(job, &attempt, err)) break;
     }
-    progress_part_finish(&part);
-    return true;
+    return false;
 }

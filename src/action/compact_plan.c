@@ -5,6 +5,7 @@
 #include "action/compact.h"
 
 #define GROUP_BYTES_MAX (100 * GIB)
+#define TARGETS_PER_SPARK_TASK 4
 
 typedef struct {
     Table *table;
@@ -117,12 +118,21 @@ static bool skip_refused(Planner *planner, FileRun one, Error *err) {
     return budget_check(planner->table->env->budget, err);
 }
 
-// The engine rolls outputs at the target size and spreads one task over all threads, so a group is split only
-// to bound memory and what one conflict can cost. A sort needs its partition whole.
+// One large partition should keep many machines busy. Parts of it that were sorted apart would overlap, and
+// one of a single file might gain nothing.
+static size_t cuts_for_spark(const Planner *planner, FileRun files) {
+    const CompactPlan *plan = planner->plan;
+    if (!plan->options.spark || planner->table->info.has_sort_order || files.count < 2) return 0;
+    return MIN(file_run_bytes(files) / TARGETS_PER_SPARK_TASK / plan->thresholds.target_bytes,
+               files.count / 2 - 1);
+}
+
+// The engine rolls outputs at the target size and spreads one task over all threads, so on one machine a
+// group is split only to bound memory and what one conflict can cost. A sort needs its partition whole.
 static void add_groups(Planner *planner, FileRun files, Warmth warmth) {
     CompactPlan *plan = planner->plan;
     size_t by_files = files.count / compact_files_max(planner->table->env->budget);
-    size_t by_bytes = file_run_bytes(files) / GROUP_BYTES_MAX;
+    size_t by_bytes = MAX(file_run_bytes(files) / GROUP_BYTES_MAX, cuts_for_spark(planner, files));
     size_t parts = plan->thresholds.order ? 1 : MIN(MAX(by_files, by_bytes) + 1, files.count);
     for (size_t i = 0; i < parts; i++) {
         size_t first = files.count * i / parts, end = files.count * (i + 1) / parts;

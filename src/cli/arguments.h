@@ -4,7 +4,7 @@
 // last counts, unless it is a list.
 #pragma once
 
-#include "base/arena.h"
+#include "spark/settings.h"
 
 typedef struct Command Command;
 
@@ -74,6 +74,8 @@ typedef struct {
     GivenDuration max_time;
     bool active_only;
     const char *where, *codec, *sort, *zorder, *executor;
+    SparkSettings spark;  // But for its wait.
+    GivenDuration spark_wait;
 
     bool compact_log, force;
 

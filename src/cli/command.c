@@ -37,6 +37,7 @@ const Command *const COMMANDS[] = {
     &COMMAND_RESUME,
     &COMMAND_RUN,
     &COMMAND_SERVE,
+    &COMMAND_WORKER,
 };
 const size_t COMMAND_COUNT = COUNT_OF(COMMANDS);
 

@@ -2,17 +2,12 @@
 #include "action/commit_check.h"
 #include "action/compact_record.h"
 #include "cli/command.h"
+#include "cli/compact_executor.h"
 #include "cli/compact_gate.h"
 #include "cli/compact_report.h"
 #include "cli/health_report.h"
 #include "cli/progress_bar.h"
-
-static bool check_executor(const char *executor, Error *err) {
-    if (!executor || strcmp(executor, "local") == 0) return true;
-    if (strcmp(executor, "spark") == 0)
-        return error_set(err, CAUSE_UNSUPPORTED, "--executor spark is not implemented in this version");
-    return error_set(err, CAUSE_INVALID, "--executor: \"%s\" is not an executor; use local", executor);
-}
+#include "rewrite/attempt.h"
 
 static bool parse_options(const Arguments *arguments, Arena *arena, CompactOptions *out, Error *err) {
     *out = (CompactOptions){
@@ -32,13 +27,13 @@ static bool parse_options(const Arguments *arguments, Arena *arena, CompactOptio
     if (arguments->codec && !codec_parse(arguments->codec, &out->codec, err))
         return error_wrap(err, "--codec");
     if (out->codec == CODEC_LZO) return error_set(err, CAUSE_UNSUPPORTED, "--codec: dredge cannot write LZO");
-    return check_executor(arguments->executor, err);
+    return compact_executor_check(arguments, err);
 }
 
 // Damage matters more than a refusal, and that more than a lost race.
 static int severity(Cause cause) {
     if (cause == CAUSE_CONFLICT) return 0;
-    return cause == CAUSE_UNSUPPORTED || cause == CAUSE_REFUSED || cause == CAUSE_LIMIT ? 1 : 2;
+    return cause_is_refusal(cause) ? 1 : 2;
 }
 
 static bool fail_for_skips(const SkipList *skips, Error *err) {
@@ -68,7 +63,8 @@ static bool apply(Session *session, const CompactPlan *plan, Error *err) {
     bool is_wrong = report.is_suspect && !commit_check_was_prevented(err);
     session->is_partial = !ok && report.commits.count && !is_wrong && err->cause != CAUSE_COMMIT_UNKNOWN;
     // When nothing changed for one reason, the line on standard error says it all.
-    bool one_line_suffices = !ok && !report.commits.count && report.skips.count <= 1;
+    bool never_began = compact_uses_spark(plan) && !report.spark.application_id;
+    bool one_line_suffices = !ok && !report.commits.count && (report.skips.count <= 1 || never_began);
     if (session->json || !one_line_suffices) compact_report_show(session, plan, &report);
     return ok;
 }
@@ -103,7 +99,8 @@ static bool run(Session *session, Error *err) {
     const Arguments *arguments = &session->arguments;
     CompactOptions options;
     if (!parse_options(arguments, &session->arena, &options, err) ||
-        !session_open_table(session, (OpenOptions){.branch = arguments->branch}, err))
+        !session_open_table(session, (OpenOptions){.branch = arguments->branch}, err) ||
+        !compact_executor_choose(session, &options.spark, err))
         return false;
     options.target_bytes = arguments->target_bytes;
     options.min_input_files = arguments->min_input_files;
@@ -136,6 +133,7 @@ const Command COMMAND_COMPACT = {
             "dredge compact /lake/events --where \"day >= '2026-01-03'\" --dry-run",
             "dredge compact /lake/events --target-size 256MiB --max-bytes 50GiB",
             "dredge compact /lake/events --sort \"country, ts desc\" --memory 4GiB",
+            "dredge compact s3://lake/events --assume-safe-writers --executor spark --spark-master yarn",
             "dredge compact --catalog sqlite:////lake/catalog.db shop.events --zorder user_id,ts",
             NULL,
         },

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/warden.h"
 #include "cli/command.h"
 #include "cli/lease_options.h"
 #include "cli/remote.h"
-#include "cli/warden.h"
 
 #define DEFAULT_TTL_MS ((int64_t)10 * 60 * 1000)
 #define GRACE_MAX_MS ((int64_t)10 * 1000)

@@ -15,6 +15,7 @@ static void write_version(Session *session, const char *key, const char *version
 static void write_plan(Session *session, const CompactPlan *plan, FileTotal left, const SkipList *skips) {
     Document *json = session->json;
     write_version(session, "before", session->table->info.version, &plan->before);
+    document_text(json, "executor", compact_uses_spark(plan) ? "spark" : "local");
     document_count(json, "target_bytes", plan->thresholds.target_bytes);
     document_count(json, "planned_files", plan->work.files);
     document_count(json, "planned_bytes", plan->work.bytes);
@@ -77,6 +78,15 @@ static void write_result(Session *session, const CompactReport *report) {
     document_count(json, "leftover_files", report->leftover_files);
 }
 
+static void write_spark(Document *json, const CompactReport *report) {
+    document_open_object(json, "spark");
+    document_text(json, "application_id", report->spark.application_id);
+    document_text(json, "master", report->spark.master);
+    document_count(json, "tasks", report->spark.tasks);
+    document_count(json, "ignored_replies", report->spark.ignored_replies);
+    document_close(json);
+}
+
 static const char *describe_amount(FileTotal amount, Arena *arena) {
     return arena_printf(arena, "%s (%s)", display_count(amount.files, "file", arena),
                         size_format(amount.bytes).text);
@@ -110,6 +120,15 @@ static void print_left(Session *session, const CompactPlan *plan, FileTotal left
                                                     : "--max-partitions leaves";
     screen_line(&session->out, STYLE_PLAIN, "%s %s for %s.", cap, describe_amount(left, &session->arena),
                 plan->groups.count ? "the next run" : "a run with a higher limit");
+}
+
+static void print_executor(Session *session, const CompactPlan *plan) {
+    if (!plan->options.spark || !plan->groups.count) return;
+    if (!compact_uses_spark(plan))
+        screen_line(&session->out, STYLE_PLAIN, "No Spark job: work below %s is done on this machine.",
+                    size_format(plan->options.spark->settings.min_bytes).text);
+    else if (session->arguments.dry_run)
+        screen_line(&session->out, STYLE_PLAIN, "Spark would run a task for each group.");
 }
 
 static void print_nothing_done(Session *session, const CompactPlan *plan, const SkipList *skips) {
@@ -153,6 +172,7 @@ void compact_plan_show(Session *session, const CompactPlan *plan) {
         screen_line(out, STYLE_PLAIN, "That takes about %s more storage until older versions expire.",
                     size_format(plan->work.bytes).text);
     }
+    print_executor(session, plan);
     if (plan->dangling_delete_files)
         screen_line(out, STYLE_PLAIN, "Would drop %s.",
                     display_count(plan->dangling_delete_files, "dangling delete file", arena));
@@ -208,6 +228,10 @@ static void print_work(Session *session, const CompactReport *report) {
                               size_format(report->removed.bytes).text));
     const char *routes = describe_routes(&report->routes, arena);
     if (*routes) GRID_ROW(&grid, "Routes", routes);
+    if (report->spark.application_id)
+        GRID_ROW(&grid, "Spark",
+                 arena_printf(arena, "%s in %s on %s", display_count(report->spark.tasks, "task", arena),
+                              report->spark.application_id, report->spark.master));
     GRID_ROW(&grid, "Run", session->run_id.text);
     screen_newline(&session->out);
     grid_print(&grid, &session->out);
@@ -223,12 +247,14 @@ void compact_report_show(Session *session, const CompactPlan *plan, const Compac
         write_plan(session, plan, report->left, &report->skips);
         write_version(session, "after", report->after_version, &report->after);
         write_result(session, report);
+        if (compact_uses_spark(plan)) write_spark(session->json, report);
         return;
     }
     if (commits && !report->is_suspect) print_change(session, &plan->before, &report->after);
     if (commits) print_work(session, report);
     print_skips(session, &report->skips);
     screen_newline(out);
+    print_executor(session, plan);
     bool is_clean = !report->skips.count && !report->is_suspect && !report->unknown_commit;
     if (commits)
         screen_line(out, is_clean ? STYLE_GOOD : STYLE_WARNING, "%s %s in %s.",

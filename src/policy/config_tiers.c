@@ -66,7 +66,9 @@ static bool gather(Reader *reader, const YamlNode *map, const char *const *other
 bool reader_value(Reader *reader, const Key *key, const YamlNode *node, Profile *profile) {
     if (key->kind < KEY_NAMES) {
         const char *text = "";
-        return reader_text(reader, node, key->name, &text) &&
+        if (!reader_text(reader, node, key->name, &text)) return false;
+        bool is_path = key->kind == KEY_FILE || (key->kind == KEY_PROGRAM && strchr(text, '/'));
+        return (!is_path || reader_path(reader, node, key->name, &text)) &&
                (key_parse(key, text, profile, reader->arena, reader->err) ||
                 reader_fail_value(reader, key->name, node));
     }

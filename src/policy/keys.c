@@ -63,11 +63,25 @@ const Key PROFILE_KEYS[] = {
     {"run-limits.bytes", KEY_SIZE, AT(run_bytes_max), TUNES},
     {"run-limits.partitions", KEY_COUNT, AT(run_partitions_max), TUNES},
     {"run-limits.time", KEY_DURATION, AT(run_time_max_ms), TUNES},
+
+    {"executor", KEY_EXECUTOR, AT(executor)},
+    {"spark.submit", KEY_PROGRAM, AT(spark.submit)},
+    {"spark.master", KEY_TEXT, AT(spark.master)},
+    {"spark.conf", KEY_SPARK_CONF, AT(spark.conf)},
+    {"spark.args", KEY_SPARK_ARGS, AT(spark.args)},
+    {"spark.min-bytes", KEY_SIZE, AT(spark.min_bytes)},
+    {"spark.worker-memory", KEY_SIZE, AT(spark.worker_memory_bytes), TUNES, SPARK_WORKER_MEMORY_MIN},
+    {"spark.own-credentials", KEY_FLAG, AT(spark.uses_own_credentials)},
+    {"spark.wait", KEY_DURATION, AT(spark.wait_ms), .least = 1},
+    {"spark.log", KEY_FILE, AT(spark.log)},
 };
 
 static const char *const MODES[] = {"observe", "approve", "auto", NULL};
 static const char *const WRITES[] = {"unknown", "streaming", "batch", "upserts", NULL};
-static_assert(sizeof(Mode) == sizeof(int) && sizeof(WritePattern) == sizeof(int), "choices are set as ints");
+static const char *const EXECUTORS[] = {"local", "spark", NULL};
+static_assert(sizeof(Mode) == sizeof(int) && sizeof(Executor) == sizeof(int) &&
+                  sizeof(WritePattern) == sizeof(int),
+              "choices are set as ints");
 
 const Key *key_find(const char *name) {
     EACH_KEY (key)
@@ -125,9 +139,19 @@ static bool parse_kind(const Key *key, const char *text, void *member, Arena *ar
     case KEY_FLAG: return value_flag(text, member, err);
     case KEY_MODE: return value_choice(text, MODES, member, err);
     case KEY_WRITES: return value_choice(text, WRITES, member, err);
+    case KEY_EXECUTOR: return value_choice(text, EXECUTORS, member, err);
+    case KEY_TEXT:
+    case KEY_FILE:
+    case KEY_PROGRAM: *(const char **)member = text; return true;
     case KEY_FILTER: return parse_filter(text, member, arena, err);
     case KEY_PATHS: return add_inner_path(text, member, arena, err);
     case KEY_WINDOWS: return add_window(text, member, arena, err);
+    case KEY_SPARK_CONF:
+        if (!spark_check_conf(text, err)) return false;
+        break;
+    case KEY_SPARK_ARGS:
+        if (!spark_check_word(text, err)) return false;
+        break;
     case KEY_NAMES:
     case KEY_TABLES: break;
     }
@@ -192,9 +216,15 @@ const char *key_text(const Key *key, const Profile *profile, Arena *arena) {
     const void *member = (const char *)profile + key->offset;
     switch (key->kind) {
     case KEY_WRITES: return WRITES[*(const int *)member];
+    case KEY_EXECUTOR: return EXECUTORS[*(const int *)member];
+    case KEY_TEXT:
+    case KEY_FILE:
+    case KEY_PROGRAM:
     case KEY_FILTER: return *(const char *const *)member ? *(const char *const *)member : "";
     case KEY_NAMES:
     case KEY_PATHS:
+    case KEY_SPARK_CONF:
+    case KEY_SPARK_ARGS:
     case KEY_TABLES: return value_list_text(*(const TextList *)member, arena);
     case KEY_WINDOWS: return windows_text(member, arena);
     default: return key_number_text(key, key_number(key, profile), arena);
@@ -215,10 +245,21 @@ Stamp stamp_of_text(const char *text) {
     return stamp_of_hash(hash_bytes(slice_of_text(text)));
 }
 
+// Spark's keys count only once they are set, so that the plans stored without them stay valid.
+static bool is_unset_for_spark(const Key *key, const char *text, Arena *arena) {
+    return key->offset >= offsetof(Profile, executor) &&
+           strcmp(text, key_text(key, profile_built_in("p2"), arena)) == 0;
+}
+
 Stamp profile_fingerprint(const Profile *profile) {
     Arena scratch = {0};
     uint64_t hash = hash_bytes(slice_of_text(profile->tier));
-    EACH_KEY (key) hash = hash_mix(hash) ^ hash_bytes(slice_of_text(key_text(key, profile, &scratch)));
+    EACH_KEY (key) {
+        const char *text = key_text(key, profile, &scratch);
+        if (is_unset_for_spark(key, text, &scratch)) continue;
+        if (key->offset >= offsetof(Profile, executor)) hash ^= hash_bytes(slice_of_text(key->name));
+        hash = hash_mix(hash) ^ hash_bytes(slice_of_text(text));
+    }
     arena_free(&scratch);
     return stamp_of_hash(hash);
 }

@@ -14,10 +14,16 @@ typedef enum {
     KEY_FLAG,
     KEY_MODE,  // The last of those that have an order.
     KEY_WRITES,
+    KEY_EXECUTOR,
+    KEY_TEXT,
+    KEY_FILE,     // A local path.
+    KEY_PROGRAM,  // The same, or a bare name.
     KEY_FILTER,
     KEY_NAMES,  // The first of the lists.
     KEY_TABLES,
     KEY_PATHS,  // Patterns for paths within a table's folder.
+    KEY_SPARK_CONF,
+    KEY_SPARK_ARGS,
     KEY_WINDOWS,
 } KeyKind;
 
@@ -41,7 +47,7 @@ typedef struct {
     double least;  // That makes sense at all.
 } Key;
 
-enum { PROFILE_KEY_COUNT = 42 };
+enum { PROFILE_KEY_COUNT = 52 };
 extern const Key PROFILE_KEYS[PROFILE_KEY_COUNT];
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that it declares.
 #define EACH_KEY(key) for (const Key *key = PROFILE_KEYS; key < PROFILE_KEYS + PROFILE_KEY_COUNT; key++)

@@ -33,7 +33,10 @@ bool action_destroys(Action action) {
     .orphan_grace_ms = ORPHAN_GRACE_MIN_MS, .marker_retention_ms = 14 * DAY_MS,                              \
     .modes = {MODE_AUTO, MODE_AUTO, MODE_AUTO, MODE_APPROVE, MODE_APPROVE, MODE_AUTO, MODE_APPROVE},         \
     .auto_below_share = 1, .trigger_new_bytes = 10 * GIB, .run_bytes_max = 20 * GIB,                         \
-    .run_partitions_max = 500, .run_time_max_ms = HOUR_MS
+    .run_partitions_max = 500, .run_time_max_ms = HOUR_MS,                                                   \
+    .spark = {.min_bytes = SPARK_MIN_BYTES_DEFAULT,                                                          \
+              .worker_memory_bytes = SPARK_WORKER_MEMORY_DEFAULT,                                            \
+              .wait_ms = SPARK_WAIT_MS_DEFAULT}
 
 static const Profile BUILT_IN[] = {
     {"p1", .priority = 1, .debt_within_ms = 6 * HOUR_MS, .snapshot_retention_ms = 7 * DAY_MS,

@@ -1,7 +1,7 @@
 // profile.h: what the configuration asks for one table, and what it grants all of them together. Plain data.
 #pragma once
 
-#include "base/arena.h"
+#include "spark/settings.h"
 
 typedef enum {
     ACTION_COMPACT,
@@ -28,6 +28,8 @@ typedef struct {
 typedef LIST(Window) Windows;  // Empty: always.
 
 typedef enum { WRITES_UNKNOWN, WRITES_STREAMING, WRITES_BATCH, WRITES_UPSERTS } WritePattern;
+
+typedef enum { EXECUTOR_LOCAL, EXECUTOR_SPARK } Executor;
 
 #define ORPHAN_GRACE_MIN_MS ((int64_t)24 * 3600 * 1000)
 
@@ -71,6 +73,9 @@ typedef struct Profile {
     // Caps on one run.
     uint64_t run_bytes_max, run_partitions_max;
     int64_t run_time_max_ms;
+
+    Executor executor;  // Of compactions.
+    SparkSettings spark;
 } Profile;
 
 // For all tables together. Of the rates and the storage, 0 is no limit.

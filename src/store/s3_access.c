@@ -57,6 +57,7 @@ static S3Access *access_new(S3Store *store, const Properties *properties, Error 
         access_release(access);
         return NULL;
     }
+    properties_merge(&access->properties, properties, &access->arena);
     access->http = client_for(store, access->settings.http);
     return access;
 }

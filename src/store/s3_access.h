@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     Arena arena;
     atomic_size_t users;
+    Properties properties;  // That the settings come from.
     S3Settings settings;
     HttpClient *http;  // The store's.
     AwsCredentials *credentials;

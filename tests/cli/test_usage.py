@@ -59,8 +59,8 @@ def test_a_mistake_is_one_line_or_one_document_and_changes_nothing(dredge, delta
 
 
 def test_what_is_not_implemented_is_refused_by_name(dredge):
-    error = dredge.json("compact", "t", "--executor", "spark", status=3)["error"]
-    assert error["cause"] == "unsupported" and "spark" in error["message"]
+    error = dredge.json("compact", "gs://lake/t", status=3)["error"]
+    assert error["cause"] == "unsupported" and "gs://lake/t" in error["message"]
 
 
 def test_threads_are_lowered_to_fit_memory_with_a_notice(dredge, delta):
@@ -111,6 +111,8 @@ def test_every_example_gets_as_far_as_looking_for_what_it_names(dredge, helps, n
             assert "absent.yaml" in dredge(*words, "--config=absent.yaml", status=2, cwd=tmp_path).stderr, (
                 example
             )
+        elif name == "worker":  # Only Spark has an order for it.
+            assert "standard input" in dredge(*words, status=status).stderr, example
         elif nowhere in line or re.search(r" (s3|glue)://(?!\S*=)", line):
             stderr = dredge(*words, status=status, cwd=tmp_path, env={"DREDGE_TOKEN": "t" * 16}).stderr
             assert re.search("dredge: (storage|permission): ", stderr), example

@@ -55,7 +55,7 @@ def test_the_manual_has_every_key_with_its_built_in_values(dredge, write, tmp_pa
         for key, value in stated.items():
             group, _, member = key.rpartition(".")
             (tiers.setdefault(group, {}) if group else tiers)[member] = value or []
-        del tiers["hot-partitions"]
+        del tiers["hot-partitions"], tiers["spark"]["submit"], tiers["spark"]["master"], tiers["spark"]["log"]
         restated = write(f"tables: [{{path: t, tier: {tier}}}]\ntiers: {{{tier}: {tiers}}}", "same.yaml")
         assert dredge.json("config", "diff", config, restated)["differences"] == []
 

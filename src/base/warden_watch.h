@@ -1,7 +1,7 @@
 // warden_watch.h: the warden's own process, and what dredge tells it.
 #pragma once
 
-#include "cli/warden.h"
+#include "base/warden.h"
 
 typedef enum {
     ORDER_EXTEND,  // `value` is the new deadline.

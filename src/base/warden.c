@@ -1,4 +1,4 @@
-#include "cli/warden.h"
+#include "base/warden.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/warden_watch.h"
+#include "base/warden_watch.h"
 
 static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 static volatile sig_atomic_t forwarding_socket = -1;
@@ -49,10 +49,8 @@ bool warden_start(const Env *env, const Ward *ward, Warden *out, Error *err) {
     }
     if (ok && out->id < 0) ok = error_from_errno(err, errno, "cannot start a process");
     close(sockets[1]);
-    if (ok)
-        forward_signals(sockets[0]);
-    else
-        close(sockets[0]);
+    if (!ok) close(sockets[0]);
+    if (ok && !ward->helper) forward_signals(sockets[0]);
     sigemptyset(&signals);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     return ok;

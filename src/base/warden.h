@@ -9,10 +9,19 @@
 
 #include "base/env.h"
 
+// For a program that works for dredge, rather than in its place. It gets no input and none of dredge's
+// signals.
+typedef struct {
+    const char *const *environment;  // Ending with NULL.
+    int output;                      // For both of its streams.
+    const char *scratch_folder;      // The warden removes it once all processes are gone.
+} Helper;
+
 typedef struct {
     const char *const *words;  // Ending with NULL. The first is looked for in PATH.
     int64_t deadline_ms;       // All of its processes are gone by then.
     int64_t grace_ms;          // Between SIGTERM and SIGKILL.
+    const Helper *helper;      // May be NULL.
 } Ward;
 
 typedef enum {
@@ -32,7 +41,7 @@ typedef struct {
     int socket;
 } Warden;
 
-// From now until its end, the signals that dredge gets go to the program.
+// From now until its end, the signals that dredge gets go to the program, unless that is a helper.
 MUST_USE bool warden_start(const Env *env, const Ward *ward, Warden *out, Error *err);
 void warden_extend(const Warden *warden, int64_t deadline_ms);
 void warden_stop(const Warden *warden);

@@ -1,6 +1,7 @@
-#include "cli/warden_watch.h"
+#include "base/warden_watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/scratch_folder.h"
 
 // The clock is read at least this often, since it may jump.
 #define STEP_MS ((int64_t)100)
@@ -43,11 +45,24 @@ static void restore_signals(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+// It must not inherit the descriptor of a service's configuration, for one.
+static bool redirect(const Helper *helper) {
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (dup2(helper->output, STDOUT_FILENO) < 0 || dup2(helper->output, STDERR_FILENO) < 0 ||
+        dup2(nothing, STDIN_FILENO) < 0)
+        return false;
+    (void)close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    return true;
+}
+
 static _Noreturn void become_program(const Watch *watch, pid_t warden) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != warden)
         report_and_exit(watch->socket, (WardEnd){WARD_FAILED, 0});
     restore_signals();
-    execvp(watch->ward.words[0], (char *const *)watch->ward.words);
+    const Helper *helper = watch->ward.helper;
+    if (!helper || redirect(helper))
+        execvpe(watch->ward.words[0], (char *const *)watch->ward.words,
+                helper ? (char *const *)helper->environment : environ);
     report_and_exit(watch->socket, (WardEnd){WARD_NOT_STARTED, errno});
 }
 
@@ -126,15 +141,20 @@ static bool enforce(Watch *watch) {
     return now_ms < MIN(watch->kill_ms, last_moment_ms) || kill_all(watch);
 }
 
+static _Noreturn void retire(const Watch *watch, WardEnd end) {
+    if (watch->ward.helper) scratch_folder_remove(watch->ward.helper->scratch_folder);
+    report_and_exit(watch->socket, end);
+}
+
 _Noreturn void warden_watch(const Env *env, const Ward *ward, int socket) {
     Watch watch = {
         .env = env, .ward = *ward, .socket = socket, .terminate_ms = INT64_MAX, .kill_ms = INT64_MAX};
-    if (!start_program(&watch)) report_and_exit(socket, (WardEnd){WARD_FAILED, errno});
+    if (!start_program(&watch)) retire(&watch, (WardEnd){WARD_FAILED, errno});
     do {
         struct pollfd sources[] = {{.fd = watch.socket, .events = POLLIN},
                                    {.fd = watch.child_signals, .events = POLLIN}};
         (void)poll(sources, COUNT_OF(sources), (int)MIN(STEP_MS, ward->grace_ms / 8));
         if (sources[0].revents) take_orders(&watch);
     } while (reap(&watch) && enforce(&watch));
-    report_and_exit(watch.socket, watch.end);
+    retire(&watch, watch.end);
 }

@@ -1,0 +1,200 @@
+"""What dredge makes of its workers' replies. The driver and the workers are real, and Spark is not."""
+
+import inspect
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from delta import log
+from harness.rows import assert_same_rows, folder_snapshot
+from harness.service import until
+from harness.tables import Delta, Iceberg, sample_rows
+
+ROWS = sample_rows(0, 100, partitions=2)
+
+
+@pytest.fixture
+def delta(tmp_path):
+    return Delta(tmp_path / "lake", ["part"]).fill(5, partitions=2)
+
+
+def strays(table):
+    return set(table.folder.rglob("dredge-*.parquet")) - set(table.data_files())
+
+
+def test_of_two_attempts_and_a_repeated_reply_only_the_first_counts(dredge, fake, new_table):
+    @fake.does
+    def answer_thrice(task):
+        first, second = task.run(), task.run()
+        return first + first + second
+
+    table = new_table(partition_by=["part"]).fill(5, partitions=2)
+    report = dredge.json("compact", *table.args, *fake.args, env={"FAKE_SLOTS": 1})
+    assert (report["added_files"], report["spark"]["tasks"]) == (2, 2) and report["spark"][
+        "ignored_replies"
+    ] >= 2
+    assert_same_rows(table.read(), ROWS)
+    assert len(strays(table)) == 2 and fake.has("stopped")
+    output = table.data_files()[0]
+    assert report["run_id"] in dredge("ledger", "--file", output, "--json").stdout
+
+    (fake.folder / "submitted.json").unlink()
+    assert (
+        dredge.json("compact", *table.args, *fake.args)["outcome"] == "nothing_to_do" and not fake.submitted
+    )
+
+
+def test_results_are_committed_while_others_are_awaited(dredge, fake, tmp_path):
+    @fake.does
+    def hold_the_first(task):
+        if task.number == 1:
+            task.wait_for("go")
+        return task.run()
+
+    table = Delta(tmp_path / "lake", ["part"]).fill(2, rows_per_commit=34, partitions=34)
+    options = ["--min-input-files=2", "--memory=32MiB", "--json"]  # A batch then has 32 groups at most.
+    run = dredge.start("compact", *table.args, *fake.args, *options)
+    until(lambda: log.newest_version(table.folder) == 2, run.stderr)
+    fake.mark("go")
+    assert [commit["groups"] for commit in run.wait().json["commits"]] == [32, 2]
+    assert_same_rows(table.read(), sample_rows(0, 68, partitions=34))
+
+
+def test_a_large_partition_is_cut_for_the_cluster(dredge, fake, tmp_path):
+    table = Delta(tmp_path / "lake").fill(24, rows_per_commit=10)
+    target = f"--target-size={2 * table.data_files()[0].stat().st_size + 100}"
+    assert len(dredge.json("compact", *table.args, target, "--dry-run")["groups"]) == 1
+    assert dredge.json("compact", *table.args, target, *fake.args)["spark"]["tasks"] == 3
+    assert_same_rows(table.read(), sample_rows(0, 240))
+    assert dredge.json("compact", *table.args, target, *fake.args)["outcome"] == "nothing_to_do"
+
+
+def test_a_writer_wins_against_the_cluster(dredge, fake, new_table):
+    @fake.does
+    def dawdle(task):
+        frames = task.run()
+        task.mark(f"ran-{task.number}")
+        task.wait_for("go")
+        return frames
+
+    table = new_table(partition_by=["part"]).fill(5, partitions=2)
+    run = dredge.start("compact", *table.args, *fake.args, "--json")
+    fake.wait_for("ran-1")
+    table.delete("id = 1")
+    fake.mark("go")
+    (skip,) = run.wait(status=7).json["skipped"]
+    assert (skip["partition"], skip["cause"]) == ("part=1", "conflict") and not strays(table)
+    assert_same_rows(table.read(), [row for row in ROWS.to_pylist() if row["id"] != 1])
+
+
+def test_refusals_and_damage_are_reported_as_they_are_locally(dredge, fake, tmp_path):
+    endings = []
+    for name, options in {"here": [], "there": fake.args}.items():
+        table = Iceberg(tmp_path / name, ["part"]).fill(6, rows_per_commit=30, partitions=3)
+        files = {
+            part: [f for f in table.data_files() if f.parent.name == f"part={part}"] for part in range(3)
+        }
+        for encrypted in files[0][:2]:
+            encrypted.write_bytes(encrypted.read_bytes()[:-4] + b"PARE")
+        files[1][0].write_bytes(bytes(files[1][0].stat().st_size))
+        files[2][0].unlink()
+        report = dredge.json("compact", *table.args, *options, status=7)
+        skips = sorted((s["partition"], s["cause"], s["data_files"]) for s in report["skipped"])
+        endings.append((skips, report["removed_files"], report["outcome"]))
+        assert {s["path"] for s in report["skipped"]} == {None, *(f"file://{f}" for f in files[0][:2])}
+        assert not strays(table)
+    causes = [cause for _, cause, _ in endings[0][0]]
+    assert endings[0] == endings[1] and causes == ["unsupported", "unsupported", "corrupt", "not_found"]
+
+
+def test_a_reply_to_another_task_is_not_believed(dredge, fake, delta):
+    @fake.does
+    def swap(task):
+        return [(kind, 3 - number, reply) for kind, number, reply in task.run()]
+
+    error = dredge.json("compact", *delta.args, *fake.args, status=1)["error"]
+    assert error["cause"] == "unproven" and "is that of another task" in error["message"]
+    assert delta.version() == 4
+
+
+def test_a_damaged_reply_is_not_believed(dredge, fake, delta):
+    @fake.does
+    def flip_a_bit(task):
+        return [(kind, n, reply[:-9] + bytes([reply[-9] ^ 1]) + reply[-8:]) for kind, n, reply in task.run()]
+
+    error = dredge.json("compact", *delta.args, *fake.args, status=1)["error"]
+    assert error["cause"] == "unproven" and "checksum" in error["message"] and delta.version() == 4
+
+
+def test_an_output_that_changed_after_its_proof_is_not_committed(dredge, fake, delta):
+    @fake.does
+    def shorten(task):
+        frames = task.run()
+        for output in Path(os.environ["LAKE"]).rglob("dredge-*"):
+            output.write_bytes(output.read_bytes()[:-1])
+        return frames
+
+    before = folder_snapshot(delta.folder)
+    one = "--where=part = 0"
+    error = dredge.json("compact", *delta.args, *fake.args, one, env={"LAKE": delta.folder}, status=1)[
+        "error"
+    ]
+    assert error["cause"] == "unproven" and "where the worker on" in error["message"]
+    assert folder_snapshot(delta.folder) == before
+
+
+@pytest.mark.parametrize(("has_copy", "words"), [("", "does not see the files"), ("1", "finds no such file")])
+def test_a_disk_that_the_workers_do_not_share_is_named(dredge, fake, delta, has_copy, words):
+    @fake.does
+    def work_on_another_disk(task):
+        lake = Path(os.environ["LAKE"])
+        for partition in lake.glob("part=*"):
+            partition.rename(task.folder / partition.name)
+            if os.environ["HAS_COPY"]:
+                shutil.copytree(task.folder / partition.name, partition)
+        frames = task.run()
+        for partition in task.folder.glob("part=*"):
+            shutil.rmtree(lake / partition.name, ignore_errors=True)
+            partition.rename(lake / partition.name)
+        return frames
+
+    before, env = folder_snapshot(delta.folder), {"LAKE": delta.folder, "HAS_COPY": has_copy}
+    result = dredge("compact", *delta.args, *fake.args, "--where=part = 0", env=env, status=2)
+    assert words in result.stderr and "mounted at the same path on every worker" in result.stderr
+    assert folder_snapshot(delta.folder) == before
+
+
+def test_groups_that_would_start_after_the_deadline_are_left(dredge, fake, delta):
+    @fake.does
+    def queue_for_a_while(task):
+        time.sleep(3)
+        return task.run()
+
+    report = dredge.json("compact", *delta.args, *fake.args, "--max-time=3s")
+    assert (report["removed_files"], report["left_files"], report["skipped"]) == (5, 5, [])
+    assert_same_rows(delta.read(), ROWS)
+
+
+def test_the_workers_follow_the_options_and_share_the_rates(dredge, fake, delta):
+    @fake.does
+    def record_the_program(task):
+        options = inspect.getclosurevars(task.function).nonlocals["program"].options
+        (task.folder / "options").write_text(" ".join(options))
+        return task.run()
+
+    options = ["--codec=gzip", "--sort=id desc", "--io-per-second=1GiB", "--spark-worker-memory=64MiB"]
+    dredge("compact", *delta.args, *fake.args, *options)
+    assert (fake.folder / "options").read_text() == f"--io-per-second={2**29} --threads=1 --memory={2**26}"
+    for file in map(pq.ParquetFile, delta.data_files()):
+        ids = file.read()["id"].to_pylist()
+        assert file.metadata.row_group(0).column(0).compression == "GZIP" and ids == sorted(ids, reverse=True)
+
+
+def test_a_worker_refuses_what_is_no_order(dredge):
+    for stdin, words in [(b"", "ends early"), (b"\1" + bytes(7) + b"x" + bytes(8), "checksum")]:
+        result = dredge("worker", stdin=stdin, status=1)
+        assert words in result.stderr and not result.stdout
