@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(dredge VERSION 0.1.0 LANGUAGES C)
 
 option(DREDGE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(DREDGE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(DREDGE_TESTS "Build the unit tests and the tools that tests drive" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,14 @@ if(DREDGE_SANITIZE)
   # Tests start the program thousands of times, and this spares each start a quarter of its cost.
   add_link_options(-fsanitize=address,undefined -no-pie
     "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+endif()
+if(DREDGE_SANITIZE_THREADS)
+  if(DREDGE_SANITIZE)
+    message(FATAL_ERROR "DREDGE_SANITIZE and DREDGE_SANITIZE_THREADS need a build folder each")
+  endif()
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread -no-pie "$<$<C_COMPILER_ID:GNU>:-static-libtsan>")
 endif()
 
 find_package(Threads REQUIRED)
@@ -75,7 +84,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   target_link_libraries(dredge PRIVATE dredge_core)
 endif()
 
-if(NOT DREDGE_SANITIZE)
+if(NOT DREDGE_SANITIZE AND NOT DREDGE_SANITIZE_THREADS)
   add_subdirectory(packaging)
 endif()
 
