@@ -12,6 +12,7 @@ from delta import log
 from harness.hooks import FAIL
 from harness.rows import assert_same_rows
 from harness.tables import Delta, Iceberg, sample_rows
+from iceberg.support import Hinted
 
 
 def expire(dredge, table, **options):
@@ -218,3 +219,35 @@ def test_each_file_is_in_the_audit_before_it_goes(dredge, table):
     file, audits = min(table.retired), []
     hook = once("remove", file.name, lambda: audits.append(dredge("ledger", "--file", file, "--json").stdout))
     assert expire(dredge, table, hook=hook)["run_id"] in audits[0]
+
+
+def test_a_neighbour_keeps_what_only_its_history_names(dredge, table, tmp_path):
+    shared, clone = min(table.retired), tmp_path / "clone"
+    borrowed = log.changed(log.add(tmp_path, [1]), path=str(shared))
+    log.commit(clone, log.protocol(), log.metadata(), borrowed)
+    log.commit(clone, log.remove(borrowed))
+
+    dredge("expire", *table.args, "--shared-with", clone, "--yes", later=LATER)
+
+    assert existing(table.retired) == {shared}
+
+
+@pytest.mark.parametrize("where", ["", "data"], ids=["beside", "above"])
+def test_a_table_with_a_version_hint_keeps_its_files_from_a_vacuum(dredge, tmp_path, where):
+    other = Hinted(tmp_path / "lake").fill(commits=1)
+    (shared,), table = other.data_files(), Delta(other.folder / where)
+    borrowed = log.changed(log.add(tmp_path, [1]), path=str(shared))
+    log.commit(table.folder, log.protocol(), log.metadata(), borrowed)
+    log.commit(table.folder, log.remove(borrowed))
+
+    assert reasons(expire(dredge, table)["spared"]) == {shared: "a neighbouring table needs it"}
+
+
+def test_a_delta_file_without_a_time_may_be_new(dredge, tmp_path):
+    table = Delta(tmp_path / "lake")
+    (add,) = log.create(table.folder, files=1)
+    log.commit(table.folder, log.remove(add))
+    file = table.folder / add["add"]["path"]
+    os.utime(file, (0, 0))
+
+    assert reasons(expire(dredge, table)["spared"]) == {file: "it was modified too recently"}

@@ -144,3 +144,14 @@ def test_the_ledger_judges_each_canary(dredge, write, tmp_path):
     dredge("compact", *tables[1].args, "--config", write("tables: [{path: lake/*}]"), later=timedelta(days=3))
     now, before = canaries()
     assert not now and before["p2"] == found["p2"] | {"advice": None}
+
+
+def test_an_approval_under_a_configuration_does_not_serve_a_run_without_it(dredge, tmp_path, configure):
+    table = Delta(tmp_path / "lake").fill(commits=1)
+    table.delete("id = 0")
+    under = dredge.json("expire", *table.args, *configure(table, {"min-snapshots": 1}), later=LATER, status=8)
+    dredge("approvals", "approve", under["approval_id"], later=LATER)
+
+    without = dredge.json("expire", *table.args, later=LATER, status=8)
+
+    assert without["policy"] == under["policy"] and without["approval_id"] != under["approval_id"]

@@ -295,3 +295,11 @@ def test_a_table_that_was_made_anew_gets_nothing_of_the_old_one(dredge, table, k
         status=4,
     )
     assert not checkpoints.names(table.folder)
+
+
+def test_a_checkpoint_that_may_still_land_keeps_its_sidecar(dredge, table):
+    args = prepare(table.folder, "v2")
+
+    dredge(*args, hook=lambda event, file: event == "after_put" and (Path(file).unlink() or FAIL), status=5)
+
+    assert len(list(table.folder.glob("_delta_log/_sidecars/*.parquet"))) == 1

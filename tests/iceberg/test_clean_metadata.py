@@ -160,3 +160,8 @@ def test_a_failed_listing_deletes_nothing(dredge, sql_table):
     result = dredge("clean-metadata", *table.args, *AT_ONCE, "--yes", hook=hook, all_events=True, status=1)
 
     assert str(files[0].parent) in result.stderr and all(path.exists() for path in files)
+
+
+def test_named_metadata_is_not_even_planned(dredge, sql_table):
+    report = plan(dredge, sql_table().fill(2, 1), *AT_ONCE)
+    assert report["files"] == report["spared"] == []

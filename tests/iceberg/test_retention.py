@@ -206,3 +206,20 @@ def test_a_table_that_may_share_its_files_is_refused(past, command):
         past.properties["gc.enabled"] = value
         report = past.run(command, "--dry-run", status=status)
         assert status == 0 or "gc.enabled" in report["error"]["message"]
+
+
+def test_a_branchs_snapshot_ages_from_its_child(past):
+    past.aged(60, 50, 40, 30, 5.1, 4.9)
+    past.main_moved((0, 60))
+    past.ref("staging", 5, "branch")
+    assert past.dropped() == [1, 2, 3]
+
+
+def test_a_snapshot_that_is_listed_twice_stops_the_expiry(past):
+    past.snapshots.append(past.snapshots[5])
+    assert "lists a snapshot twice" in past.plan(status=1)["error"]["message"]
+
+
+def test_a_table_from_the_future_is_not_expired(past):
+    past.metadata["last-updated-ms"] = days_ago(-1)
+    assert "from now" in past.plan(status=3)["error"]["message"]

@@ -1,16 +1,19 @@
 """Acquiring, renewing, releasing and listing."""
 
 import json
+import os
 import shutil
 import time
 from datetime import timedelta
 
 import pytest
 
+from delta import log
 from harness.hooks import FAIL
 from harness.leases import acquire, announce_deletion, lease_files, lease_folder, listed_ids
 from harness.rows import assert_same_rows, folder_snapshot
-from harness.tables import Iceberg, sample_rows
+from harness.tables import Delta, Iceberg, sample_rows
+from iceberg.support import edit_metadata
 
 
 def test_a_lease_is_listed_until_it_is_released_and_disturbs_no_engine(dredge, table):
@@ -222,3 +225,39 @@ def test_a_lease_that_cannot_be_read_is_an_error_until_it_is_released(dredge, de
     shutil.rmtree(lease_folder(delta))
     lease_folder(delta).touch()
     assert "not a folder" in dredge("lease", "list", *delta.args, status=1).stderr
+
+
+@pytest.mark.parametrize("damage", ["broken link", "torn renewal"])
+def test_a_lease_whose_file_or_renewal_is_damaged_is_not_taken_for_released(dredge, delta, damage):
+    id = acquire(dredge, delta)["id"]
+    path = lease_folder(delta) / f"{'lease' if damage == 'broken link' else 'renewal'}-{id}.json"
+    path.unlink(missing_ok=True)
+    path.symlink_to("nowhere") if damage == "broken link" else path.write_text("{")
+
+    assert path.name in dredge("vacuum", *delta.args, "--yes", status=1).stderr
+
+
+def test_a_lease_that_is_released_while_it_is_acquired_is_refused(dredge, delta):
+    report = acquire(
+        dredge, delta, hook=lambda event, file: event == "after_put" and os.unlink(file), status=3
+    )
+    assert "was released" in report["error"]["message"]
+
+
+def test_no_lease_is_granted_on_a_table_that_moves_meanwhile(dredge, tmp_path):
+    table = Iceberg(tmp_path).fill(commits=1)
+
+    def move(event, file):
+        edit_metadata(table, lambda metadata: metadata.update(location=str(tmp_path / "moved")))
+
+    assert "replaced or moved" in acquire(dredge, table, hook=move, status=3)["error"]["message"]
+    assert lease_files(table) == []
+
+
+def test_a_checkpoint_keeps_every_tombstone_while_the_leases_are_unknown(dredge, tmp_path):
+    table = Delta(tmp_path / "lake")
+    log.commit(table.folder, *map(log.remove, log.create(table.folder, files=1)))
+    lease_folder(table).mkdir(parents=True)
+    (lease_folder(table) / "lease-1.json").write_text("{")
+
+    assert dredge.json("checkpoint", *table.args, "--force")["contents"]["tombstones"] == 1

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from delta import log
 from harness.tables import Delta, Iceberg, sample_rows
 from iceberg.support import Hinted, edit_metadata, local
 from orphans.support import SHORT, Orphans, age_all, commit_delta_add, paths, plant, plant_parquet
@@ -213,3 +214,17 @@ def test_a_table_that_moved_out_must_be_declared_to_every_sweep(aged, tmp_path):
     assert orphans.stray in gone
     assert "belongs to another table" in orphans.mark(status=3)["error"]["message"]
     assert len(moved.read()) == 80
+
+
+@pytest.mark.parametrize("key", ["dredge.enabled", "delta.coordinatedCommits.commitCoordinator-preview"])
+def test_a_delta_neighbours_word_counts(delta, key):
+    other = delta.table.folder / "sub"
+    log.commit(other, log.protocol(), log.metadata(properties={key: "false"}))
+    assert key in delta.refusal("--shared-with", other)
+
+
+def test_a_neighbour_is_known_by_a_metadata_folder_that_it_has_yet_to_use(iceberg):
+    other = add_table(iceberg.table, iceberg.table.root / "far")
+    folder = {"write.metadata.path": str(iceberg.table.folder / "theirs")}
+    edit_metadata(other, lambda metadata: metadata["properties"].update(folder))
+    assert "shop.other shares" in iceberg.refusal()

@@ -211,3 +211,21 @@ def test_a_branch_keeps_its_retention_and_main_stays(dredge, front, version):
     assert side["min-snapshots-to-keep"] == 3 and side["snapshot-id"] != main == table.version()
     assert metadata["format-version"] == int(version)
     assert_same_rows(table.read(version=side["snapshot-id"]), sample_rows(0, 40))
+
+
+def test_a_commit_requires_all_that_it_was_built_on(dredge, front, table):
+    base, identity = table.version(), str(table.load().metadata.table_uuid)
+
+    dredge("compact", *table.args, *EAGER)
+
+    assert json.loads(front.commits[0].body)["requirements"] == [
+        {"type": "assert-table-uuid", "uuid": identity},
+        {"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": base},
+        {"type": "assert-current-schema-id", "current-schema-id": 0},
+        {"type": "assert-default-spec-id", "default-spec-id": 0},
+    ]
+
+
+def test_a_reply_without_a_table_is_no_landing(dredge, front, table):
+    front.once(is_commit, answering(Reply(200, b'{"status": "queued"}')))
+    assert dredge.json("compact", *table.args, *EAGER, status=5)["outcome"] == "unknown"

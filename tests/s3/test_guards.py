@@ -8,6 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
+from cleanup.expired import once
 from harness.leases import acquire
 from harness.proxy import Reply, Request
 from harness.rows import assert_same_rows
@@ -176,3 +177,21 @@ def test_an_expiry_stops_if_the_store_fails_to_give_another_tables_metadata(dred
     assert "cannot tell whether the table shop.twin" in dredge(*expire, later=LATER, status=3).stderr
 
     assert_same_rows(twin.scan().to_arrow(), rows)
+
+
+def test_an_object_that_is_written_again_after_the_plan_stays(dredge, compacted):
+    again = compacted.sources[0]
+
+    def write_again():
+        time.sleep(2)  # The store tells the time to the second, and the bytes are the same.
+        compacted.put(again, compacted.get(again))
+
+    hook = once("after_put", "intent", write_again)
+    dredge("vacuum", *compacted.args, VOUCH, "--yes", later=LATER, hook=hook)
+
+    assert compacted.keys() & set(compacted.sources) == {again}
+
+
+def test_the_root_of_a_bucket_is_not_searched_for_orphans(dredge, s3, tmp_path):
+    table = S3Delta(s3, tmp_path, prefix="").fill(commits=1)
+    assert "root of a bucket" in dredge("orphans", "mark", *table.args, env=s3.env, status=3).stderr
