@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "action/neighbours.h"
 #include "action/references.h"
 #include "action/retention.h"
 #include "base/text.h"
@@ -35,10 +36,20 @@ static bool reopen(Guard *guard, Table **table, Error *err) {
     return true;
 }
 
-bool guard_check_unchanged(Table *planned, Table *fresh, Cleanup cleanup, Error *err) {
+static bool check_same_table(const Table *planned, const Table *fresh, Error *err) {
     if (strcmp(planned->info.uuid, fresh->info.uuid) != 0 ||
         !location_equal(planned->info.location, fresh->info.location))
         return error_set(err, CAUSE_CONFLICT, "the table was replaced or moved since the plan was made");
+    return true;
+}
+
+static bool fail_for_retention(Error *err) {
+    error_set(err, CAUSE_CONFLICT, "the table's retention was raised since the plan was made");
+    return error_hint(err, "run the command again for a new plan");
+}
+
+bool guard_check_unchanged(Table *planned, Table *fresh, Cleanup cleanup, Error *err) {
+    if (!check_same_table(planned, fresh, err)) return false;
     if (fresh->info.opted_out)
         return error_set(err, CAUSE_CONFLICT, "dredge.enabled was set to false since the plan was made");
     Retention earlier, later;
@@ -46,9 +57,23 @@ bool guard_check_unchanged(Table *planned, Table *fresh, Cleanup cleanup, Error 
         !retention_build(planned, cleanup, &(RetentionOptions){0}, 0, &earlier, err) ||
         !retention_build(fresh, cleanup, &(RetentionOptions){0}, 0, &later, err))
         return false;
-    if (!retention_grew(&earlier, &later)) return true;
-    error_set(err, CAUSE_CONFLICT, "the table's retention was raised since the plan was made");
-    return error_hint(err, "run the command again for a new plan");
+    return !retention_grew(&earlier, &later) || fail_for_retention(err);
+}
+
+// A sweep takes a neighbour's orphans too, on the terms that the plan found there.
+static bool check_sweep_terms(Table *planned, Table *fresh, Error *err) {
+    Retention earlier = {0}, later = {0};
+    return neighbours_check_consent(fresh, err) &&
+           planned->ops->cleanup->own_retention(planned, CLEANUP_ORPHANS, &earlier, err) &&
+           fresh->ops->cleanup->own_retention(fresh, CLEANUP_ORPHANS, &later, err) &&
+           (later.age_ms <= earlier.age_ms || fail_for_retention(err));
+}
+
+static bool reopen_neighbour(Guard *guard, Table **neighbour, Error *err) {
+    Table *planned = *neighbour;
+    bool ok = reopen(guard, neighbour, err) && check_same_table(planned, *neighbour, err) &&
+              (guard->grounds->cleanup != CLEANUP_ORPHANS || check_sweep_terms(planned, *neighbour, err));
+    return ok || error_wrap(err, "the other table, at %s", planned->info.location);
 }
 
 static bool add_member(Guard *guard, Table *table, Cleanup cleanup, Error *err) {
@@ -87,7 +112,7 @@ bool guard_open(Table *table, const Grounds *grounds, bool afresh, Intent *inten
     // A neighbour's retention is its own affair, so it keeps whatever its metadata names.
     for (size_t i = 0; i < grounds->neighbours.count; i++) {
         Table *neighbour = grounds->neighbours.items[i];
-        if ((afresh && !reopen(guard, &neighbour, err)) ||
+        if ((afresh && !reopen_neighbour(guard, &neighbour, err)) ||
             !add_member(guard, neighbour, CLEANUP_ORPHANS, err))
             return false;
     }
@@ -135,9 +160,11 @@ static const char *why_leased(Guard *guard, const char *path) {
     if (guard->grounds->cleanup != CLEANUP_ORPHANS) return NULL;
     for (size_t i = 0; i < guard->members.count; i++) {
         const Member *member = &guard->members.items[i];
-        // A file elsewhere has no prefix, so only a lease on all of the table covers it.
-        const char *rest = location_below(path, member->table->info.location, &guard->scratch);
-        const Lease *lease = leases_covering(&member->leases, rest ? rest : "");
+        if (!member->leases.count) continue;
+        Store *store = member->table->store;
+        const char *folder = store_resolve(store, member->table->info.location, &guard->scratch);
+        const char *real = store_resolve(store, path, &guard->scratch);
+        const Lease *lease = leases_covering(&member->leases, folder, real, &guard->scratch);
         if (lease)
             return arena_printf(&guard->scratch, "the %s covers it", lease_label(lease, &guard->scratch));
     }

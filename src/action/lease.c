@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "store/location.h"
 
 ClaimFolder lease_folder(Table *table, Arena *arena) {
     return claim_folder(table->env, table->store, table->info.location, arena);
@@ -74,10 +75,12 @@ static bool may_have_written(const Lease *lease, const char *path) {
     return lease->writes_manifests && (lies_in(path, "metadata") || text_ends_with(path, ".avro"));
 }
 
-const Lease *leases_covering(const LeaseList *leases, const char *relative_path) {
+const Lease *leases_covering(const LeaseList *leases, const char *folder, const char *path, Arena *scratch) {
+    // A file elsewhere lies in no prefix, but may be a manifest.
+    const char *rest = location_below(path, folder, scratch);
     for (size_t i = 0; i < leases->count; i++) {
         const Lease *lease = &leases->items[i];
-        if (lease->kind == LEASE_WRITER && may_have_written(lease, relative_path)) return lease;
+        if (lease->kind == LEASE_WRITER && may_have_written(lease, rest ? rest : path)) return lease;
     }
     return NULL;
 }

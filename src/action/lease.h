@@ -33,8 +33,9 @@ MUST_USE bool leases_list(Table *table, int64_t as_of_ms, Arena *arena, LeaseLis
 // "reader lease nightly-export".
 const char *lease_label(const Lease *lease, Arena *arena);
 PinList leases_pins(const LeaseList *leases, Arena *arena);
-// The writer's lease that covers a file, given by its path below the table's folder, or NULL.
-const Lease *leases_covering(const LeaseList *leases, const char *relative_path);
+// The writer's lease that covers a file, or NULL. The file may lie outside `folder`, which is that of the
+// leases' table. Give both with their links resolved.
+const Lease *leases_covering(const LeaseList *leases, const char *folder, const char *path, Arena *scratch);
 
 typedef struct Intent Intent;
 

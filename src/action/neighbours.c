@@ -3,6 +3,7 @@
 #include "action/footprint.h"
 #include "action/locate.h"
 #include "action/pointer.h"
+#include "base/text.h"
 #include "delta/log.h"
 #include "store/location.h"
 
@@ -210,6 +211,17 @@ bool neighbours_open(Table *table, Catalog *catalog, const char *name, Cleanup c
         if (!open_declared(&search, declared.items[i], err)) return false;
     return (!lists_tables(catalog) || (search_catalog(&search, name, err) && check_pointer(&search, err))) &&
            search_own_folder(&search, err) && search_above(&search, err);
+}
+
+// Iceberg's own check would also ask whether dredge could commit to it, which a table that shares a metadata
+// folder or is read-only never allows.
+bool neighbours_check_consent(Table *neighbour, Error *err) {
+    const char *gc = neighbour->ops->property(neighbour, "gc.enabled");
+    if (neighbour->info.opted_out) return error_set(err, CAUSE_REFUSED, "it has dredge.enabled=false");
+    if (!neighbour->info.metadata_file)
+        return neighbour->ops->cleanup->check(neighbour, CLEANUP_ORPHANS, err);
+    return !gc || text_is_any_case(slice_of_text(gc), "true") ||
+           error_set(err, CAUSE_REFUSED, "it has gc.enabled=%s", gc);
 }
 
 void neighbours_close(TableList *neighbours) {

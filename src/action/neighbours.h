@@ -19,5 +19,8 @@ MUST_USE bool neighbours_open(Table *table, Catalog *catalog, const char *name, 
                               TextList declared, Arena *arena, TableList *out, Error *err);
 void neighbours_close(TableList *neighbours);
 
+// Fails if the neighbour forbids a sweep, which would take its unreferenced files with ours.
+MUST_USE bool neighbours_check_consent(Table *neighbour, Error *err);
+
 // Whether the Iceberg metadata in this Delta table's folder is derived from its log.
 bool neighbours_is_uniform(Table *table);

@@ -15,18 +15,6 @@ static bool check_root(Table *table, Arena *arena, Error *err) {
                      location);
 }
 
-// A neighbour's unreferenced files go with ours, so its word counts too. Iceberg's own check would also ask
-// whether dredge could commit to it, which a table that shares a metadata folder or is read-only never
-// allows.
-static bool check_neighbour(Table *neighbour, Error *err) {
-    const char *gc = neighbour->ops->property(neighbour, "gc.enabled");
-    if (neighbour->info.opted_out) return error_set(err, CAUSE_REFUSED, "it has dredge.enabled=false");
-    if (!neighbour->info.metadata_file)
-        return neighbour->ops->cleanup->check(neighbour, CLEANUP_ORPHANS, err);
-    return !gc || text_is_any_case(slice_of_text(gc), "true") ||
-           error_set(err, CAUSE_REFUSED, "it has gc.enabled=%s", gc);
-}
-
 bool survey_check(Table *table, OrphanPlan *plan, Error *err) {
     const OrphanRequest *request = &plan->request;
     TableList *neighbours = &plan->grounds.neighbours;
@@ -36,7 +24,7 @@ bool survey_check(Table *table, OrphanPlan *plan, Error *err) {
                          &plan->arena, neighbours, err))
         return false;
     for (size_t i = 0; i < neighbours->count; i++) {
-        if (!check_neighbour(neighbours->items[i], err))
+        if (!neighbours_check_consent(neighbours->items[i], err))
             return error_wrap(err, "the other table, at %s", neighbours->items[i]->info.location);
     }
     return true;
@@ -107,14 +95,12 @@ static bool load_references(Survey *survey, OrphanPlan *plan, Error *err) {
     return owners_check(&tables, &survey->references, survey->unreadable, err);
 }
 
-// A neighbour may write outside its own folder, where only a lease on all of it applies.
 static const Lease *find_writer(Survey *survey, const char *relative_path) {
     const char *real = path_join(&survey->scratch, survey->real_root, relative_path);
     for (size_t i = 0; i < survey->leases.count; i++) {
         const FolderLeases *held = &survey->leases.items[i];
         if (!held->leases.count) continue;
-        const char *rest = location_below(real, held->folder, &survey->scratch);
-        const Lease *lease = leases_covering(&held->leases, rest ? rest : "");
+        const Lease *lease = leases_covering(&held->leases, held->folder, real, &survey->scratch);
         if (lease) return lease;
     }
     return NULL;

@@ -122,12 +122,12 @@ def test_a_table_that_is_made_anew_meanwhile_is_left_alone(dredge, site):
 
     def replace():
         site.catalog.drop_table(table.name)
-        table.append(sample_rows(100, 5))
+        table.fill(2, 1)  # As many commits, so that a count of versions cannot tell.
 
     dredge("compact", *table.args, *EAGER, hook=before_commit(replace), status=4)
 
-    assert operations(table) == ["append"]
-    assert_same_rows(table.read(), sample_rows(100, 5))
+    assert operations(table) == ["append", "append"]
+    assert_same_rows(table.read(), sample_rows(0, 2))
 
 
 @on(*over_networks, "hint")

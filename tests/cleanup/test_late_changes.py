@@ -87,6 +87,13 @@ def test_a_rivals_tag_that_is_past_its_age_waits_for_the_next_plan(dredge, table
 
 
 @of_iceberg
+def test_a_snapshot_that_a_rival_releases_waits_for_the_next_plan(dredge, table):
+    tag(table)
+    hook = after_the_plan(lambda: table.load().manage_snapshots().remove_tag("audit").commit())
+    assert expire(dredge, table, hook=hook)["dropped_versions"] and table.old_version in snapshot_ids(table)
+
+
+@of_iceberg
 def test_a_rival_that_expires_a_leased_snapshot_stops_the_commit(dredge, table):
     acquire(dredge, table, "--at", table.old_version, ttl="30d")
     rest = snapshot_ids(table) - {table.old_version}
@@ -145,3 +152,21 @@ def test_a_file_that_cannot_be_looked_at_stays(dredge, table):
         dredge, table, hook=after_the_plan(lambda: file.unlink() or file.symlink_to(file)), status=7
     )
     assert set(reasons(report["failed"])) == {file} and file.is_symlink()
+
+
+@of_delta
+def test_a_lease_that_appears_after_the_last_plan_is_honoured(dredge, table, tmp_path):
+    acquire(dredge, table, "--at", table.old_version, ttl="30d")
+    (lease,) = lease_folder(table).iterdir()
+    aside = lease.rename(tmp_path / "lease")
+    steps = [
+        after_the_plan(lambda: None),
+        once("list", "_dredge", lambda: None),  # The plan is found to be fresh.
+        once("list", "_dredge", lambda: aside.rename(lease)),
+    ]
+
+    report = expire(
+        dredge, table, hook=lambda *event: next((s for s in steps if not s.fired), steps[0])(*event)
+    )
+
+    assert reasons(report["spared"]) == dict.fromkeys(table.retired, "a retained version needs it")
