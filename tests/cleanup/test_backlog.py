@@ -46,9 +46,10 @@ def test_whatever_is_remembered_a_delta_table_keeps_what_it_needs(dredge, tmp_pa
     live, leased, stamped_late, committed_late, expired = range(5)
     table = Past(tmp_path / "lake", log.protocol(both=["deletionVectors"]))
     table.files[live] = log.changed(table.file(live), deletionVector=log.vector(table.folder, [0]))
-    table.write(60, add=[live, leased])
+    table.write(60, add=[leased])
     acquire(dredge, table)
-    table.write(50, add=[stamped_late, committed_late, expired], remove=[leased]).write(40, remove=[expired])
+    table.write(50, add=[live, stamped_late, committed_late, expired], remove=[leased])
+    table.write(40, remove=[expired])
     table.write(30, remove=[stamped_late], stamped_days_ago=1)
     table.write(1, remove=[committed_late], stamped_days_ago=30)
     files = {*table.folder.glob("*.parquet"), *table.folder.glob("ab/*.bin")}

@@ -173,6 +173,7 @@ def test_S10_a_tag_that_ages_out_with_the_history_takes_no_live_file(dredge, eit
 
     assert report["dropped_refs"] == ["early"] and list(table.load().refs()) == ["main"]
     assert len(rows) == 20 and len(snapshot_ids(table)) == 1
+    assert report["spared"] == []  # The plan knew it, and did not leave it to the guard.
     assert_same_rows(table.read(), rows)
     assert sorted(table.folder.rglob("*.parquet")) == table.data_files()
 

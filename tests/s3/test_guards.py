@@ -146,8 +146,9 @@ def test_a_sweep_spares_nested_tables_and_a_file_that_was_written_again(dredge, 
     assert dredge.json("orphans", "mark", *compacted.args, later=LATER)["new_marks"] == 2
     time.sleep(1)  # The store tells the time to the second, and the bytes are the same.
     compacted.put("again.parquet")
-    dredge("orphans", "sweep", *compacted.args, VOUCH, "--yes", later=2 * LATER)
+    report = dredge.json("orphans", "sweep", *compacted.args, VOUCH, "--yes", later=2 * LATER)
     assert before - compacted.keys() == {"stray.parquet"}
+    assert [file["reason"] for file in report["spared"]] == ["it changed after it was marked"]
 
 
 def test_a_table_in_another_bucket_may_have_files_in_this_one(dredge, s3, s3_proxy, tmp_path):
