@@ -74,6 +74,7 @@ bool cleanup_check_unchanged(const IcebergTable *table, const Metadata *newest, 
                                        "dredge.enabled",
                                        "dredge.audit-window",
                                        "dredge.rollback-window",
+                                       "dredge.writer-marker-retention",
                                        "write.data.path",
                                        "write.metadata.path"};
     if (!iceberg_check_same_table(table, newest, err)) return false;
