@@ -111,3 +111,16 @@ def test_manifests_are_not_committed_once_paused(dredge, sql_table):
     table = sql_table().fill(2, 1)
     dredge("rewrite-manifests", *table.args, hook=before_commit(lambda: dredge("pause", "--all")), status=3)
     assert len(table.load().snapshots()) == 2
+
+
+def test_a_stale_hint_is_moved_on_before_the_files_that_it_leads_to_go(dredge, tmp_path):
+    table = Hinted(tmp_path).fill(1, 1)
+    stale = table.catalog.hinted_version()
+    table.load().overwrite(sample_rows(1, 1))
+    kept = lambda event, file: event == "remove" and file.endswith(".parquet") and FAIL  # noqa: E731
+    dredge("expire", *table.args, *AT_ONCE, "--yes", hook=kept, all_events=True, status=7)
+    table.catalog.hint.write_text(str(stale))
+
+    assert dredge.json("expire", *table.args, *AT_ONCE, "--yes")["deleted_files"] == 1
+
+    assert_same_rows(table.read(), sample_rows(1, 1))
