@@ -17,8 +17,9 @@ int64_t monotonic_us(void) {
 }
 
 int64_t pace_book(Pace *pace, uint64_t amount) {
-    if (pace->per_second <= 0) return 0;
-    int64_t now_us = monotonic_us(), cost_us = (int64_t)((double)amount * 1e6 / pace->per_second + 0.5);
+    double per_second = pace->per_second;
+    if (per_second <= 0) return 0;
+    int64_t now_us = monotonic_us(), cost_us = (int64_t)((double)amount * 1e6 / per_second + 0.5);
     int_fast64_t free_at_us = atomic_load(&pace->free_at_us);
     while (!atomic_compare_exchange_weak(&pace->free_at_us, &free_at_us, MAX(free_at_us, now_us) + cost_us)) {
     }

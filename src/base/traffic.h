@@ -23,7 +23,7 @@ const char *request_kind_name(RequestKind kind);  // "get"
 
 // Spaces out uses of something, so that no stretch of time holds more than its part and one use.
 typedef struct {
-    double per_second;  // 0: no limit.
+    _Atomic double per_second;  // 0: no limit. A service changes it while others book.
     atomic_int_fast64_t free_at_us;
 } Pace;
 
