@@ -133,7 +133,7 @@ need_conda() {
 
 need_packagers() { need_packages dpkg-dev patchelf; }
 
-# What tests/packaging holds the packages against.
+# What tests/install holds the packages against.
 need_package_judges() {
     local lock folder=$CACHE/helm
     need_packagers
