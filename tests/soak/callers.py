@@ -66,5 +66,8 @@ class Caller:
             return text
         self._stage.tell("request failed", path=path, status=status, text=text)
         has_stalled = status >= 500 and time.monotonic() - began > _DROPS_STALLED_CALLERS_SECONDS
-        assert status in (503, *also) or has_stalled or self._life.is_ending, f"{path}: {status} {text}"
+        is_dropped = status == 404 and self._stage.finished_tables
+        assert status in (503, *also) or is_dropped or has_stalled or self._life.is_ending, (
+            f"{path}: {status} {text}"
+        )
         return None

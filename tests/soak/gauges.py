@@ -23,8 +23,8 @@ class Reading(NamedTuple):
     requests: int
 
 
-GROWTH_MAX = {"memory_bytes": 2 * MIB, "descriptors": 8, "threads": 4, "mappings": 40}
-"""Pools of connections, threads, stacks and heaps may reach their full size late."""
+GROWTH_MAX = {"memory_bytes": 4 * MIB, "descriptors": 8, "threads": 4, "mappings": 40}
+"""Pools of threads, stacks and heaps may fill late, and SQLite's caches grow with the state file."""
 
 
 def measure(process_id, jobs, requests):

@@ -36,7 +36,13 @@ def create_tables(root, terms, s3, spark=None):
     return tables
 
 
-def configure(root, terms, s3, tables, budgets):
+def _entry_of(table, s3):
+    if isinstance(table, DeltaSoakTable):
+        return {"path": table.id, "properties": s3.properties, "assume-safe-writers": True}
+    return dict(zip(["catalog", "match"], table.id.split(":"), strict=True))
+
+
+def configure(root, terms, s3, tables, budgets, name="dredge.yaml"):
     seconds = terms.retention_seconds
     tier = {
         "modes": "auto",
@@ -47,16 +53,12 @@ def configure(root, terms, s3, tables, budgets):
         "triggers": {"commits": 4, "manifests": 2, "max-interval": f"{max(seconds * 3 // 4, 4)}s"},
     }
     databases = databases_in(root)
-    deltas = [table for table in tables if isinstance(table, DeltaSoakTable)]
     config = {
         "catalogs": {store: {"uri": f"sqlite:///{databases[store]}"} | s3.properties for store in databases},
-        "tables": [
-            *({"catalog": store, "match": "soak.*"} for store in databases),
-            *({"path": one.id, "properties": s3.properties, "assume-safe-writers": True} for one in deltas),
-        ],
+        "tables": [_entry_of(table, s3) for table in tables],
         "tiers": {"p2": tier},
         "budgets": budgets,
         "poll-interval": "1s",
         "discovery-interval": "10s",
     }
-    return write_config(root / "dredge.yaml", config)
+    return write_config(root / name, config)

@@ -10,7 +10,7 @@ def lease(stage, dredge, table, *options):
     """Gives the version that it holds."""
 
     def command(verb, *words):
-        config = ["--config", stage.folder / "dredge.yaml"]
+        config = ["--config", stage.folder / "clients.yaml"]
         return dredge.json("lease", verb, *table.args, *words, *config, timeout_seconds=2 * PATIENCE_SECONDS)
 
     held = command("acquire", *options, "--holder=soak", "--ttl=1d", f"--wait={PATIENCE_SECONDS}s")

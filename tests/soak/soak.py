@@ -40,11 +40,13 @@ class Soak:
         stage, terms, root = self.stage, self._terms, self.stage.folder
         stage.tell("terms", terms=terms)
         with stage.judged("the end"), ExitStack() as stack, stage.judged("the soak"):
+            stack.callback(self._dredge.check_reports)
             if terms.has_spark:
                 session = spark_session(root / "spark", lake.databases_in(root), self._s3)
                 self._spark = stack.enter_context(session)
             self.tables = lake.create_tables(root, terms, self._s3, self._spark)
             config = lake.configure(root, terms, self._s3, self.tables, lake.BUDGETS[0])
+            lake.configure(root, terms, self._s3, self.tables, lake.BUDGETS[0], "clients.yaml")
             writers = [Writer(stage, table) for table in self.tables]
             self._supervisor = Supervisor(stage, self._dredge, config, self.tables)
             stack.callback(stage.stop)
@@ -88,7 +90,7 @@ class Soak:
                 if time.monotonic() < end:
                     supervisor.kill_a_job()
                 if choose.random() < 0.5:
-                    self._set_budgets(next(budgets))
+                    self._reconfigure(next(budgets))
 
         while time.monotonic() < began + terms.seconds / 3 and not stage.failures:
             kill_jobs_for(choose.uniform(0, 2 * terms.kill_service_every_seconds))
@@ -104,11 +106,10 @@ class Soak:
         stage.count("seconds", amount=round(time.monotonic() - began))
 
     def _await_the_rest(self):
-        """On a slow machine some things take longer. Tables that have seen them all are left in peace."""
+        """On a slow machine some things take longer. Tables that have seen them all are dropped."""
         stage = self.stage
         stage.is_overtime = True
-        lacked, deadline = None, 0
-        self._set_budgets(lake.BUDGETS[0])
+        served, lacked, deadline = None, None, 0
         while not stage.failures:
             lacking = {table: names for table in self.tables if (names := self._lacking(table))}
             if not lacking and len(self.readings) >= gauges.SAMPLES_MIN and stage.counted("HTTP requests"):
@@ -117,11 +118,15 @@ class Soak:
                 lacked, deadline = lacking, time.monotonic() + PATIENCE_SECONDS
                 stage.tell("overtime", lacking=list(lacking.values()))
             assert time.monotonic() < deadline, f"too seldom: {list(lacking.values())}"
-            stage.finished_tables = set(self.tables) - set(lacking)
+            if lacking and set(lacking) != served:
+                served = set(lacking)
+                stage.finished_tables = set(self.tables) - served
+                self._reconfigure(lake.BUDGETS[0])
             self._supervisor.watch(0.5)
 
-    def _set_budgets(self, budgets):
-        lake.configure(self.stage.folder, self._terms, self._s3, self.tables, budgets)
+    def _reconfigure(self, budgets):
+        tables = [table for table in self.tables if table not in self.stage.finished_tables]
+        lake.configure(self.stage.folder, self._terms, self._s3, tables, budgets)
         self._supervisor.reload()
 
     def _sabotage(self, table):
@@ -147,5 +152,4 @@ class Soak:
                     table.record.check(again, now, now)
                 check_retained(stage, table)
                 stage.count("final rows", table, len(rows))
-        self._dredge.check_reports()
         gauges.check_flat(self.readings, self.flat_gauges)

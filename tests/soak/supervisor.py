@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from collections import deque
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +19,6 @@ _BAD_EVENTS = {
     "reload_failed",
     "standing_damaged",
     "state_replaced",
-    "table_removed",
     "table_skipped",
 }
 _EXCUSES = {
@@ -57,31 +57,32 @@ class Life:
             assert text.startswith(b"{"), f"not a line of the log, in {self._log}: {text}"
             yield json.loads(text)
 
-    def _is_job(self, process_id):
+    def _job_words(self, process_id):
         """Requests have children too, but only jobs get a share of the memory."""
         with suppress(OSError):
             parent = Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2].split()[1]
-            is_ours = int(parent) == self.process.pid
-            return is_ours and b"\0--memory=" in Path(f"/proc/{process_id}/cmdline").read_bytes()
-        return False
+            if int(parent) == self.process.pid:
+                words = Path(f"/proc/{process_id}/cmdline").read_text().split("\0")[:-1]
+                return words if any(word.startswith("--memory=") for word in words) else None
+        return None
 
-    def kill_a_job(self, choose):
-        """Gives its command line. The descriptor makes sure that the id has not gone to another process."""
-        jobs = [int(name) for name in os.listdir("/proc") if name.isdigit() and self._is_job(name)]
-        if not jobs:
-            return None
-        job = choose.choice(jobs)
-        with suppress(ProcessLookupError, FileNotFoundError):
-            handle = os.pidfd_open(job)
+    def jobs(self):
+        """The command line of each, by its process id."""
+        ids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        return {process_id: words for process_id in ids if (words := self._job_words(process_id))}
+
+    def kill_job(self, process_id):
+        """Gives whether it still ran. The handle makes sure that the id has not gone to another process."""
+        with suppress(ProcessLookupError):
+            handle = os.pidfd_open(process_id)
             try:
-                words = Path(f"/proc/{job}/cmdline").read_text().split("\0")
-                if self._is_job(job):
+                if self._job_words(process_id):
                     signal.pidfd_send_signal(handle, signal.SIGKILL)
                     self.killed_jobs += 1
-                    return words
+                    return True
             finally:
                 os.close(handle)
-        return None
+        return False
 
     def end(self, number):
         self.is_ending = True
@@ -95,7 +96,7 @@ class Supervisor:
         self._tables = {table.id: table for table in tables}
         self._random = stage.random("kills")
         self._lives = 0
-        self._action_seconds = [0.05]  # Of the latest actions, so that kills fall all over a run.
+        self._action_seconds = {table: deque([0.05], 10) for table in tables}  # Of the latest actions.
         self._started_actions = {}
         self._begin_life()
 
@@ -104,27 +105,39 @@ class Supervisor:
         self.life = Life(self._dredge, self._config, self._stage.folder / f"serve-{self._lives:03}.log")
         self._started_actions.clear()
 
-    def watch(self, seconds, until_an_action=False):
+    def watch(self, seconds, until_an_action_on=()):
+        """Gives the table, if an action starts on one of those."""
         deadline = time.monotonic() + seconds
         while True:
             status = self.life.process.poll()
-            has_started = self._follow()
+            started = [table for table in self._follow() if table in until_an_action_on]
             assert status is None, f"the service ended by itself, with status {status}"
-            if (until_an_action and has_started) or time.monotonic() >= deadline:
-                return
-            if not self._stage.rest(0.01 if until_an_action else min(seconds, 0.2)):
-                return
+            if started:
+                return started[-1]
+            pause_seconds = 0.01 if until_an_action_on else min(seconds, 0.2)
+            if time.monotonic() >= deadline or not self._stage.rest(pause_seconds):
+                return None
 
     def _aim(self):
-        """Waits for a random moment of an action."""
+        """Waits for a random moment of an action on a table that has had few kills, and gives its job."""
         self._follow()
-        self.watch(self._stage.terms.kill_job_every_seconds, until_an_action=True)
-        time.sleep(self._random.uniform(0, min(self._random.choice(self._action_seconds), 2)))
+        tables = sorted(self._tables.values(), key=lambda table: self._stage.counted("kills of jobs", table))
+        table = self.watch(self._stage.terms.kill_job_every_seconds, tables[: len(tables) // 2])
+        if not table:
+            return {}
+        delay_seconds = self._random.uniform(0, min(self._random.choice(self._action_seconds[table]), 2))
+        moment = time.monotonic() + delay_seconds
+        jobs = {job: words for job, words in self.life.jobs().items() if table.is_named_in(words)}
+        time.sleep(max(moment - time.monotonic(), 0))
+        return jobs
 
     def kill_a_job(self):
-        self._aim()
-        if words := self.life.kill_a_job(self._random):
-            self._stage.tell("job killed", command=words)
+        """Any job, if the one that was aimed at is over."""
+        for find in (self._aim, self.life.jobs):
+            for job, words in find().items():
+                if self.life.kill_job(job):
+                    self._stage.tell("job killed", command=words)
+                    return
 
     def kill_the_service(self):
         if self._random.random() < 0.8:
@@ -145,25 +158,27 @@ class Supervisor:
         assert status == 0, f"the service ended with status {status} when asked to"
 
     def _follow(self):
-        """Gives whether an action has started."""
-        has_started = False
+        """Gives the tables on which an action has started."""
+        started = []
         for line in self.life.new_lines():
             event = line["event"]
             assert event not in _BAD_EVENTS, line
-            if event == "started":
+            if event == "table_removed":
+                assert self._tables[line["table"]] in self._stage.finished_tables, line
+            elif event == "started":
                 self.life.url = line["url"]
             elif event == "ready":
                 self.life.is_ready = True
             elif event == "job_started" and line["action"] not in ("sample", "probe"):
                 self._started_actions[line["table"]] = datetime.fromisoformat(line["time"])
-                has_started = True
+                started.append(self._tables[line["table"]])
             elif event == "reloaded":
                 self._stage.count("reloads")
             elif event == "job_ended":
                 self._judge_job(line)
             elif event.endswith("_failed"):
                 self._excuse(line)
-        return has_started
+        return started
 
     def _judge_job(self, line):
         stage, table, action = self._stage, self._tables[line["table"]], line["action"]
@@ -174,14 +189,14 @@ class Supervisor:
             assert _KILLED in line["message"] and self.life.killed_jobs >= 0, f"a job crashed: {line}"
             stage.count("kills of jobs", table)
             return
-        was_stopped = self.life.is_ending and line["level"] == "info"
+        was_stopped = (self.life.is_ending or table in stage.finished_tables) and line["level"] == "info"
         if line["outcome"] not in _GOOD_OUTCOMES and not was_stopped:
             self._excuse(line)
         if line["outcome"] == "conflict":
             stage.count("runs lost to a writer", table)
         if began and line["outcome"] == "done":
             took = datetime.fromisoformat(line["time"]) - began
-            self._action_seconds = [*self._action_seconds[-19:], took.total_seconds()]
+            self._action_seconds[table].append(took.total_seconds())
             deleted = re.search(r"files deleted: ([\d,]+)", line["message"])
             files = int(deleted[1].replace(",", "")) if deleted else 0
             stage.count(action, table, bool(files if deleted else line["message"]))

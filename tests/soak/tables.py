@@ -49,6 +49,11 @@ class SoakTable:
         self.folder.put(name, parquet_bytes(values))
         return name
 
+    def is_named_in(self, words):
+        """In the command line of one of the service's jobs."""
+        catalogs = [f"--catalog={name}" for name in self.args[1:-1]]
+        return words[-1] == self.args[-1] and all(catalog in words for catalog in catalogs)
+
     @property
     def slow_prefix(self):
         return f"{self.data_folder}part={SLOW_PARTITION}"

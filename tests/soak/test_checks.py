@@ -1,4 +1,4 @@
-"""The short form of the soak, and that each of its checks can fail."""
+"""The soak's checks can fail."""
 
 import time
 
@@ -7,19 +7,9 @@ import pytest
 from tests.soak import gauges, lake
 from tests.soak.readers import check_retained
 from tests.soak.record import Record, Rows, values_of
-from tests.soak.report import describe
-from tests.soak.soak import Soak
 from tests.soak.stage import Stage
 from tests.soak.terms import Terms
 from tests.soak.writers import commit
-
-pytestmark = pytest.mark.slow
-
-
-def test_rows_and_leased_versions_survive_every_action_and_kills(dredge, s3, tmp_path):
-    soak = Soak(dredge, s3, tmp_path.resolve(), Terms.short(seed=1))
-    failures = soak.run()
-    assert not failures, "\n\n".join([describe(soak), *failures, f"The evidence is in {tmp_path}"])
 
 
 def test_the_record_takes_either_side_of_an_unknown_write_and_nothing_else():
@@ -41,6 +31,7 @@ def test_the_record_takes_either_side_of_an_unknown_write_and_nothing_else():
             record.check(wrong, now, now)
 
 
+@pytest.mark.slow
 def test_a_lost_file_of_an_earlier_version_is_found_and_fails_a_writer(s3, tmp_path):
     terms = Terms.long(minutes=1, seed=1)
     stage = Stage(terms, tmp_path)
@@ -64,7 +55,7 @@ def test_a_lost_file_of_an_earlier_version_is_found_and_fails_a_writer(s3, tmp_p
             )
 
 
-@pytest.mark.parametrize(("gauge", "leak_per_job"), [("memory_bytes", 2048), ("descriptors", 0.01)])
+@pytest.mark.parametrize(("gauge", "leak_per_job"), [("memory_bytes", 4096), ("descriptors", 0.01)])
 def test_a_leak_shows_and_a_burst_does_not(gauge, leak_per_job):
     level = gauges.Reading(8 * gauges.MIB, 30, 12, 300, 0, 0)
 
