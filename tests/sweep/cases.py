@@ -61,6 +61,8 @@ def blind_calls(calls, doomed, lake):
         start -= 1
     if calls[start - 1].path.endswith(".json"):
         start -= 1  # A look ends at the newest metadata file, when it has found that none follows.
+    while ".gz" in calls[start - 1].path:
+        start -= 1  # Those spellings of the next version are looked for after the one that the rival writes.
     return set(calls[start : removals[-1] + 1])
 
 

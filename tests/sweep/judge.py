@@ -33,7 +33,10 @@ def check_status(world, fault, run, change):
     assert error, f"it hides a failure: {run}"
     assert f"dredge: {error['cause']}: {error['message']}" in run.stderr, f"it does not say why: {run}"
     assert run.report.get("state_failed", False) == (fault.call.layer == "state"), f"wrong blame: {run}"
-    if is_rival:
+    if is_rival and error["cause"] == "not_found":
+        taken = world.start.files.keys() - world.shelf.take().files.keys() - change.gone
+        assert any(path in error["message"] for path in taken), f"the rival took no such file: {run}"
+    elif is_rival:
         assert error["cause"] in ("conflict", "refused"), f"it takes a rival for a failure: {run}"
     elif kind != "resent":
         assert error["cause"] in ("storage", "commit_unknown"), f"it mistakes the cause: {run}"
@@ -116,13 +119,17 @@ def finish(world, seed):
     return run
 
 
+def try_a_lease(world):
+    lease = world.ask("lease acquire", "--reader", "--holder=probe", "--ttl=1h", "--wait=0s")
+    world.ask("lease release", lease["id"])
+
+
 def check_sequel(world, fault, image, change, is_recorded):
     scenario = world.scenario
     rival = cases.rival_of(fault)
     world.lead_ms += MINUTE_MS
     if any("/intent-" in path for path in image.files):
-        words = ["lease acquire", "--reader", "--holder=probe", "--ttl=1h", "--wait=0s"]
-        world.ask("lease release", world.ask(*words)["id"])
+        try_a_lease(world)
     if scenario.name == "lease acquire" and world.has_lost_first():
         return
     finish(world, 2)
@@ -154,6 +161,7 @@ def check_tidying(world):
     world.ask("orphans mark")
     world.lead_ms += 2 * DAY_MS
     world.ask("orphans sweep", "--yes")
+    try_a_lease(world)  # Which tidies the folder of leases.
     image = world.shelf.take()
     assert not temporaries(image), f"nothing removes {temporaries(image)}"
     check_table(world, image)
