@@ -39,7 +39,7 @@ static bool replay_best_segment(Snapshot *snapshot, Error *err) {
     while (!replay_segment(snapshot->table.env, log, snapshot->segment, keep_file, snapshot, &snapshot->arena,
                            &snapshot->state, err)) {
         Error no_other;
-        if (!snapshot->state.checkpoint_failed || err->cause == CAUSE_LIMIT ||
+        if (!snapshot->state.checkpoint_failed || err->cause == CAUSE_LIMIT || err->cause == CAUSE_STORAGE ||
             !log_segment(log, snapshot->version, snapshot->segment.checkpoint, &snapshot->segment, &no_other))
             return false;
         forget_files(snapshot->files, snapshot->arena.budget);

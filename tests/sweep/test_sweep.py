@@ -78,6 +78,11 @@ ONCE_FAILED = {
         where("fail", "stat", "/00006"),
     ),
     "a failed look is no sign of a lost version": ("sql", "lease acquire", where("fail", "stat", ".parquet")),
+    "a failed read is no sign of a damaged checkpoint": (
+        "delta",
+        "expire",
+        where("fail", "read", ".checkpoint."),
+    ),
     "a failed read of a snapshot that goes": ("sql", "expire", where("fail", "read", "/snap-")),
     "a hint that leads to what goes": ("hint", "expire, stale hint", where("fail,crash", "replace")),
     "a lost reply leaves no hint behind": ("hint", "compact", where("lost,resent", " put ")),
