@@ -39,7 +39,8 @@ def measure(process_id, jobs, requests):
 def follow(stage, process_id, readings):
     with open(stage.folder / "gauges.csv", "w", buffering=1) as file:
         print("time", *Reading._fields, sep=",", file=file)
-        while stage.rest(0.25):
+        # What a dropped table frees would hide a leak.
+        while stage.rest(0.25) and not stage.finished_tables:
             readings.append(measure(process_id, stage.counted("jobs"), stage.counted("HTTP requests")))
             print(f"{time.time():.1f}", *readings[-1], sep=",", file=file)
 

@@ -112,13 +112,14 @@ class Soak:
         served, lacked, deadline = None, None, 0
         while not stage.failures:
             lacking = {table: names for table in self.tables if (names := self._lacking(table))}
-            if not lacking and len(self.readings) >= gauges.SAMPLES_MIN and stage.counted("HTTP requests"):
+            is_measured = len(self.readings) >= gauges.SAMPLES_MIN
+            if not lacking and is_measured and stage.counted("HTTP requests"):
                 return
             if lacking != lacked:
                 lacked, deadline = lacking, time.monotonic() + PATIENCE_SECONDS
                 stage.tell("overtime", lacking=list(lacking.values()))
             assert time.monotonic() < deadline, f"too seldom: {list(lacking.values())}"
-            if lacking and set(lacking) != served:
+            if lacking and is_measured and set(lacking) != served:
                 served = set(lacking)
                 stage.finished_tables = set(self.tables) - served
                 self._reconfigure(lake.BUDGETS[0])
