@@ -940,8 +940,19 @@ components:
     Table:
       type: object
       allOf: [{$ref: "#/components/schemas/TableFacts"}]
-      required: [canary, profile, samples, jobs, pauses]
+      required: [canary, profile, samples, jobs, last_jobs, pauses]
       properties:
+        last_jobs:
+          type: array
+          description: Of each action that has run since the service started.
+          items:
+            type: object
+            required: [action, reason, outcome, ended_ms]
+            properties:
+              action: {type: string}
+              reason: {type: string, description: Why it was due.}
+              outcome: {type: string}
+              ended_ms: {type: integer}
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
         pauses: {type: array, items: {$ref: "#/components/schemas/PauseInForce"}, description: 'Those that the state
             file knows of. One that another host made shows only in `paused`.'}

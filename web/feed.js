@@ -5,6 +5,7 @@ import { failureNote } from "./widgets.js";
 
 export const OFTEN_MS = 4000;
 export const SELDOM_MS = 60_000;
+const REST_FACTOR = 4; // What is slow to load is asked for less often.
 
 /** @type {Set<Feed<any>>} */
 const feeds = new Set();
@@ -42,6 +43,7 @@ export class Feed {
     if (this.#isLoading || this.#signal.aborted) return;
     clearTimeout(this.#timer);
     this.#isLoading = true;
+    const startedMs = performance.now();
     while (this.#isOutdated && !this.#signal.aborted) {
       this.#isOutdated = false;
       try {
@@ -53,7 +55,8 @@ export class Feed {
     }
     this.#isLoading = false;
     if (this.#signal.aborted) return;
-    const waitMs = Math.max(this.everyMs, this.error instanceof Failure ? this.error.waitMs : 0);
+    const restMs = this.error ? 0 : Math.min(REST_FACTOR * (performance.now() - startedMs), SELDOM_MS);
+    const waitMs = Math.max(this.everyMs, restMs, this.error instanceof Failure ? this.error.waitMs : 0);
     if (this.everyMs) this.#timer = setTimeout(() => document.hidden || this.refresh(), waitMs);
     this.notify();
   }

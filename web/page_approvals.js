@@ -90,7 +90,7 @@ export function approvalsPage(place) {
   }
 
   return [
-    pageHead("Approvals", "Nothing in these plans happens until someone approves it."),
+    pageHead("Approvals", "Plans that need a decision before they run."),
     h(
       "section",
       { class: "card" },

@@ -3,7 +3,7 @@ import { get, tablePath } from "./api.js";
 import { chartView, debtDrawing, histogramDrawing } from "./charts.js";
 import { h } from "./dom.js";
 import { Feed, OFTEN_MS, view } from "./feed.js";
-import { DAY_MS, HOUR_MS, UNKNOWN, count, counted, duration, now, size, timestamp } from "./format.js";
+import { DAY_MS, HOUR_MS, UNKNOWN, count, counted, duration, now, size, timestamp, words } from "./format.js";
 import { OBJECTIVES, errorBudget, stagesOf } from "./health.js";
 import { MEASURES, heatMap } from "./heat_map.js";
 import { amend, href } from "./links.js";
@@ -67,12 +67,17 @@ function objectiveList({ objectives, profile }) {
 
 /** @param {Table} table */
 function reasons(table) {
-  const plans = h("a", { href: href(["approvals"], { table: table.id }) }, "Review");
   /** @param {Stage} stage */
-  const why = ({ stage, reason, failures }) => [
+  const why = ({ action, stage, reason, failures }) => [
     reason,
-    stage === "awaiting_approval" && [" · ", plans.cloneNode(true)],
+    stage === "awaiting_approval" && [
+      " · ",
+      h("a", { href: href(["approvals"], { table: table.id }) }, "Review"),
+    ],
     failures > 0 && detail(`${counted(failures, "failure")} in a row`),
+    table.last_jobs
+      .filter((job) => job.action === action)
+      .map((job) => detail("Last ran ", time(job.ended_ms), ` (${words(job.outcome)}). Why: ${job.reason}`)),
   ];
   return grid(stagesOf(table), (stage) => String(stage.action), [
     { title: "Action", class: "tight", cell: (stage) => h("strong", {}, stage.action) },

@@ -128,6 +128,7 @@ interface Table extends TableFacts {
   canary: boolean;
   profile: Record<string, string>;
   samples: Figures[];
+  last_jobs: { action: string; reason: string; outcome: string; ended_ms: number }[];
   jobs: Job[];
   pauses: Pause[];
 }

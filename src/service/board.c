@@ -1,5 +1,6 @@
 // The board's side of a service, and what its other parts share.
 #include <errno.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <time.h>
 
@@ -48,8 +49,31 @@ static const char *copy(Arena *arena, const char *text) {
     return text ? arena_strdup(arena, text) : NULL;
 }
 
+// The ledger has what a run did, but not why it was due.
+static void keep_last_job(Board *board, const JobRecord *record) {
+    Tended *table = record->table ? tended_find(board, record->table) : NULL;
+    Action action;
+    if (!table || !action_find(record->action, &action)) return;
+    if (!table->last_jobs[action]) table->last_jobs[action] = ARENA_NEW(&board->arena, LastJob, 1);
+    LastJob *last = table->last_jobs[action];
+    last->ended_ms = board_now(board);
+    (void)snprintf(last->reason.text, sizeof last->reason.text, "%s", record->reason);
+    (void)snprintf(last->outcome, sizeof last->outcome, "%s", record->outcome);
+}
+
+LastJob board_last_job(Board *board, const char *id, Action action) {
+    pthread_mutex_lock(&board->mutex);
+    const Tended *table = tended_find(board, id);
+    LastJob last = table && table->last_jobs[action] ? *table->last_jobs[action] : (LastJob){0};
+    pthread_mutex_unlock(&board->mutex);
+    return last;
+}
+
 void board_record(Board *board, const JobRecord *record) {
-    if (board->setup.kind != SCHEDULE_ONE_PASS) return;
+    if (board->setup.kind != SCHEDULE_ONE_PASS) {
+        keep_last_job(board, record);
+        return;
+    }
     JobRecord kept = *record;
     const char **texts[] = {&kept.reason, &kept.outcome, &kept.summary, &kept.run_id, &kept.approval_id};
     for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = copy(&board->arena, *texts[i]);

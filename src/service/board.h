@@ -62,6 +62,13 @@ typedef struct {
 } BoardJob;
 typedef LIST(BoardJob) BoardJobs;
 
+typedef struct {
+    int64_t ended_ms;  // 0 if the action has not run since the service started.
+    ReasonText reason;
+    char outcome[24];
+} LastJob;
+
+LastJob board_last_job(Board *board, const char *id, Action action);
 BoardJobs board_jobs(Board *board, Arena *arena);  // Those that run, oldest first.
 // Asks that action to stop as a signal would, and does not wait. False if it has ended.
 bool board_stop_job(Board *board, const char *job_id, const char *why);

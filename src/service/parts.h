@@ -71,6 +71,7 @@ struct Tended {
     Tended *next_to_poll;
     Peek peek;
     Job *job;
+    LastJob *last_jobs[ACTION_COUNT];  // NULL until that action has run.
     // What the log last said.
     uint32_t told[ACTION_COUNT + 1], told_diagnoses;
     bool told_degraded;

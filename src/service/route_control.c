@@ -20,7 +20,20 @@ static void set_pause(json_object *object, const PauseChange *pause) {
     json_set_flag(object, "alarm", pause->is_alarm);
 }
 
+static void set_last_jobs(json_object *list, Board *board, const char *table) {
+    for (Action action = 0; action < ACTION_COUNT; action++) {
+        LastJob last = board_last_job(board, table, action);
+        if (!last.ended_ms) continue;
+        json_object *entry = json_push_object(list);
+        json_set_text(entry, "action", action_name(action));
+        json_set_text(entry, "reason", last.reason.text);
+        json_set_text(entry, "outcome", last.outcome);
+        json_set_integer(entry, "ended_ms", last.ended_ms);
+    }
+}
+
 void control_encode(ApiRequest *request, const char *table, json_object *body) {
+    if (table) set_last_jobs(json_set_array(body, "last_jobs"), request->shared->board, table);
     BoardJobs jobs = board_jobs(request->shared->board, &request->arena);
     json_object *list = json_set_array(body, "jobs");
     for (size_t i = 0; i < jobs.count; i++)

@@ -3,5 +3,5 @@
 
 #include "service/api_request.h"
 
-// Sets `jobs` and `pauses`: those of one table, or of the service if `table` is NULL.
+// Sets `jobs` and `pauses`: those of one table, with its `last_jobs`, or of the service if `table` is NULL.
 void control_encode(ApiRequest *request, const char *table, json_object *body);

@@ -40,6 +40,7 @@ def test_search_sort_and_pages_cover_the_whole_fleet(browser, dredge, tmp_path):
     config = write_config(
         tmp_path / "dredge.yaml", {"tables": [{"path": tmp_path / "lake/*"}], "poll-interval": "30s"}
     )
+    dredge("pause", "--all", "--config", config)  # So that the pass only samples.
     dredge("run", "--config", config, timeout_seconds=3600)
     names = sorted(files)
     by_files = sorted(names, key=lambda name: -files[name])
@@ -48,9 +49,8 @@ def test_search_sort_and_pages_cover_the_whole_fleet(browser, dredge, tmp_path):
         before = cpu_ms(service.pid)
         times = [browser.run(TIMED % script, each) for each in arguments]
         each_ms = (cpu_ms(service.pid) - before) / len(times)
-        print(
-            f"{what} {TABLES} tables: median {statistics.median(times):.0f} ms; {each_ms:.0f} ms of the service's CPU"
-        )
+        median_ms = statistics.median(times)
+        print(f"{what} {TABLES} tables: median {median_ms:.0f} ms; the service's CPU {each_ms:.0f} ms")
 
     with Service(dredge, config) as service:
         service.wait_for("ready")

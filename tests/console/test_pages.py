@@ -149,6 +149,7 @@ def test_a_table_shows_its_debt_partitions_sizes_and_checkpoints(browser, site):
     browser.type("select[aria-label='Colour by']", "Data files")
     browser.wait_for(".cells .level-2", "day=2/region=eu: 2 files")
     assert "waits for approval" in browser.wait_for(f"{card('Why dredge did or did not act')} tr", "compact")
+    browser.wait_for("td", "Why: the objective is at risk; files of debt: 10")
     browser.click(".tabs a", "History")
     browser.wait_for(card("Time-travel window"), "to version 0 of")
     browser.wait_for(f"{card('Refs and checkpoints')} tr", "checkpoint\t3\treadable")
@@ -210,7 +211,8 @@ def test_the_keyboard_alone_finds_a_table_and_keeps_its_place_through_refreshes(
     browser.press("ga")
     browser.wait_for("tbody tr", "compact")
     browser.wait_until(lambda: browser.press(TAB) or focus(browser) == "Approve")
-    requests = "return performance.getEntriesByType('resource').filter((each) => /v1.approvals/.test(each.name)).length"
+    requests = """return performance.getEntriesByType("resource")
+        .filter((each) => each.name.includes("v1/approvals")).length"""
     before = browser.run(requests)
     browser.wait_until(lambda: browser.run(requests) > before)
     browser.press(ENTER * 3)
