@@ -57,7 +57,7 @@ class Browser:
         self._http = requests.Session()
         self._http.trust_env = False
 
-    def command(self, path: str, body: object = None, method: str = "POST") -> Any:
+    def command(self, path: str, body: Any = None, method: str = "POST") -> Any:
         reply = self._http.request(method, f"{self._url}{path}", json=body, timeout=PATIENCE_SECONDS)
         value = reply.json()["value"]
         if not reply.ok:
