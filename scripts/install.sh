@@ -14,6 +14,7 @@ has_header() { [[ -e /usr/include/$1 ]] || cc -E -include "$1" -xc /dev/null; }
 has_package() {
     case $1 in
     bash-completion) [[ -e /usr/share/bash-completion/bash_completion ]] ;;
+    chromium-driver) type -P chromedriver ;;
     dpkg-dev) type -P dpkg-shlibdeps ;;
     gcc) type -P cc ;;
     libc6-dev) has_header stdio.h ;;
@@ -39,6 +40,7 @@ has_package() {
     llvm-14) type -P llvm-cov-14 ;;
     maven) type -P mvn ;;
     ninja-build) type -P ninja ;;
+    nodejs) type -P node ;;
     openjdk-17-jre-headless) [[ $("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1) =~ version\ \"(17|21) ]] ;;
     postgresql) compgen -G '/usr/lib/postgresql/*/bin/initdb' || type -P initdb ;;
     procps) type -P ps ;;
@@ -99,6 +101,27 @@ need_python() {
     exec {lock}>&-
     [[ -e .venv && ! -L .venv ]] || ln -sfn "$venv" .venv # For editors, and to run pytest by hand.
     export PATH=$venv/bin:$PATH PYTHONPATH=$PWD:$PWD/tests
+}
+
+# The console's checkers, which it puts first in PATH. Clones with the same pins share them.
+need_node() {
+    need_packages nodejs npm
+    local lock key
+    key=$(cat web/package.json web/package-lock.json | sha256sum)
+    local folder=$CACHE/node-${key:0:12}
+    mkdir -p "$folder"
+    exec {lock}>"$folder.lock"
+    flock "$lock"
+    if [[ ! -e $folder/.installed ]]; then
+        say "Installing web/package-lock.json into $folder"
+        cp web/package.json web/package-lock.json "$folder"
+        quietly env -C "$folder" npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
+        touch "$folder/.installed"
+    fi
+    exec {lock}>&-
+    # Their imports are looked up from the files that they check.
+    [[ -e web/node_modules && ! -L web/node_modules ]] || ln -sfn "$folder/node_modules" web/node_modules
+    export PATH=$folder/node_modules/.bin:$PATH
 }
 
 need_spark() {
