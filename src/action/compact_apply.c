@@ -26,7 +26,7 @@ typedef struct {
     Journal *journal;
     KnownVersion known;
     const CommitRequest *request;  // That is being committed.
-    Dispatcher *dispatcher;  // NULL if the groups are rewritten here.
+    Dispatcher *dispatcher;        // NULL if the groups are rewritten here.
     int64_t pause_seen_ms;
     const char *commit_id;
 } Run;

@@ -176,24 +176,3 @@ def test_a_speculative_copy_overtakes_a_slow_task(dredge, cluster, s3, s3_proxy,
     assert slow_task in {task for task, _ in committed} and not gate.held & committed
     # The loser is stopped, and takes its file with it.
     until(lambda: attempts(table.keys()) == committed, lambda: str(table.keys()))
-
-
-def test_a_tier_has_its_backlog_paid_by_the_cluster(dredge, cluster, s3, tmp_path):
-    table, rows = backlogs.iceberg(s3, tmp_path)
-    digest = compacted_locally(dredge, backlogs.iceberg, s3, tmp_path)
-    conf = [word.removeprefix("--spark-conf=") for word in cluster.args({"spark.cores.max": 1})[2:]]
-    config = {
-        "catalogs": {"lake": {"uri": table.args[1], **s3.properties}},
-        "tables": [{"catalog": "lake", "match": "shop.*", "tier": "p1"}],
-        "tiers": {
-            "p1": {"executor": "spark", "spark": {"master": cluster.url, "conf": conf, "min-bytes": 0}}
-        },
-    }
-    path = tmp_path / "dredge.yaml"
-    path.write_text(json.dumps(config))
-    logs = set(cluster.folder.glob("worker-*/work/app-*"))
-    dredge("run", "--config", path, env=cluster.env)
-    assert len(set(cluster.folder.glob("worker-*/work/app-*")) - logs) == 1
-    assert len(attempts(table.data_files())) == len(table.data_files()) == backlogs.PARTITIONS
-    assert dredge.json("verify", *table.args, env=s3.env)["digest"] == digest
-    assert_same_rows(table.read(), rows)

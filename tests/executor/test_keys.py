@@ -11,6 +11,7 @@ from harness.proxy import Proxy, Reply
 from harness.rows import assert_same_rows
 from harness.s3_tables import S3Delta
 from harness.servers import self_signed
+from harness.service import write_config
 from harness.tables import sample_rows
 from rest.front import Front
 from rest.test_vending import Vendor
@@ -38,6 +39,19 @@ def test_deletes_of_every_kind_reach_the_workers(dredge, fake, s3, tmp_path):
         report = dredge.json("compact", *table.args, SAFE, *fake.args, env=s3.env)
         assert report["deleted_rows"] == 8 and report["requests"]["written_bytes"] > report["added_bytes"]
         assert_same_rows(table.read(), rows)
+
+
+def test_a_pass_hands_on_the_keys_of_the_configuration(dredge, fake, s3, tmp_path):
+    table, rows = backlogs.iceberg(s3, tmp_path)
+    config = {
+        "catalogs": {"lake": {"uri": table.args[1], **s3.properties, "s3.secret-access-key": "${LAKE_KEY}"}},
+        "tables": [{"catalog": "lake", "match": "shop.*", "tier": "p1"}],
+        "tiers": {"p1": {"executor": "spark", "spark": {"submit": fake.submit, "min-bytes": 0}}},
+    }
+    dredge("run", "--config", write_config(tmp_path / "dredge.yaml", config), env={"LAKE_KEY": s3.secret})
+    assert fake.submitted and s3.secret not in str(fake.submitted)
+    assert len(table.data_files()) == backlogs.PARTITIONS
+    assert_same_rows(table.read(), rows)
 
 
 def test_vended_keys_that_lapse_during_the_job_are_renewed(dredge, fake, rest, s3, s3_proxy, tmp_path):
