@@ -1,4 +1,6 @@
 // exercise.c: uses what a decoder accepted, since a value that it should have refused does its harm later.
+#include <stdlib.h>
+
 #include "fuzz.h"
 #include "parquet/file.h"
 #include "rewrite/rewrite.h"
@@ -122,6 +124,7 @@ static void rewrite_sources(const Trial *trial, Table *table, const Sources *sou
                                                      trial->arena, &rewriting, err));
     Replacement group = {sources->files, sources->count, .task = &rewriting};
     if (!exercise_engine(trial, &reading, may_rewrite ? &rewriting : NULL, &group.result)) return;
+    if (getenv("FUZZ_PRINT_MESSAGES")) print_spark_messages(&rewriting, &group.result);
     CommitRequest request = {&group, 1, "run", .record_intent = record_nothing};
     survived(trial, ops->commit(table, &request, trial->arena, &(CommitResult){0}, err) == COMMIT_LANDED);
 }

@@ -39,6 +39,8 @@ bool exercise_engine(const Trial *trial, const RewriteTask *reading, RewriteTask
                      RewriteResult *out);
 // Asks an open table all that actions do, and closes it.
 void exercise_table(const Trial *trial, Table *table);
+// For seeds: on each line a name, and a message in hexadecimal.
+void print_spark_messages(const RewriteTask *task, const RewriteResult *result);
 // A partition with a field of each type.
 Partition sample_partition(Arena *arena);
 
@@ -52,3 +54,4 @@ void fuzz_deletion_vectors(const Trial *trial);
 void fuzz_filters(const Trial *trial);
 void fuzz_configuration(const Trial *trial);
 void fuzz_api_bodies(const Trial *trial);
+void fuzz_spark_messages(const Trial *trial);

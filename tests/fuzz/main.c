@@ -30,6 +30,7 @@ static const struct {
     {"filters", fuzz_filters},
     {"configuration", fuzz_configuration},
     {"api_bodies", fuzz_api_bodies},
+    {"spark_messages", fuzz_spark_messages},
 };
 
 static void (*target)(const Trial *trial);

@@ -22,6 +22,7 @@ TARGETS = {
     "filters": (10_000, 0.7),
     "configuration": (6000, 0.7),
     "api_bodies": (20_000, 0.7),
+    "spark_messages": (10_000, 0.6),
 }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from fuzz.seeds import delta, iceberg, parquet, texts
+from fuzz.seeds import delta, iceberg, parquet, spark, texts
 from fuzz.seeds.files import Files
 
 SEEDS: dict[str, Callable[[Path], Iterator[Files]]] = {
@@ -17,5 +17,6 @@ SEEDS: dict[str, Callable[[Path], Iterator[Files]]] = {
     "filters": texts.filters,
     "configuration": texts.configurations,
     "api_bodies": texts.bodies,
+    "spark_messages": spark.messages,
 }
 """Each takes an empty folder to work in."""
