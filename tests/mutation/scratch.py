@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mutation.catalogue import Guard
 
-_COPIED = ["CMakeLists.txt", "LICENSE", "README.md", "docs", "packaging", "src", "tests", "web"]
+_NOT_SOURCES = {"__pycache__", "node_modules"}
 _OPTIONS = [
     "-DCMAKE_BUILD_TYPE=None",
     "-DCMAKE_C_FLAGS=-w",  # Taking a check out leaves names unused.
@@ -34,9 +34,16 @@ def _run(*command: object) -> None:
         raise BuildError("\n".join(errors) or done.stdout)
 
 
-def _files(root: Path) -> set[Path]:
-    found = [path for name in _COPIED for path in [root / name, *(root / name).rglob("*")]]
-    return {path.relative_to(root) for path in found if path.is_file() and "__pycache__" not in path.parts}
+def _files(folder: Path, below: Path = Path()) -> Iterator[Path]:
+    """All but what is hidden, built or installed."""
+    for path in (folder / below).iterdir():
+        is_built = path.name in _NOT_SOURCES or (path.parent == folder and path.name.startswith("build"))
+        if is_built or path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _files(folder, below / path.name)
+        elif path.is_file():
+            yield below / path.name
 
 
 class Scratch:
@@ -48,10 +55,10 @@ class Scratch:
     def copied_from(self, project: Path) -> Iterator[None]:
         """Writes only what differs, so that the next run builds little. That undoes a killed run's change."""
         self.root.mkdir(parents=True, exist_ok=True)
-        with open(self.root / "lock", "w") as lock:
+        with open(self.root / ".lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            wanted = _files(project)
-            for stale in _files(self.root) - wanted:
+            wanted = set(_files(project))
+            for stale in set(_files(self.root)) - wanted:
                 (self.root / stale).unlink()
             for name in wanted:
                 copy, contents = self.root / name, (project / name).read_bytes()
