@@ -3,6 +3,7 @@ project(dredge VERSION 0.1.0 LANGUAGES C)
 
 option(DREDGE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(DREDGE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(DREDGE_WERROR "Fail on warnings, of which a newer compiler may have more" OFF)
 option(DREDGE_TESTS "Build the unit tests and the tools that tests drive" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,7 +14,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # No NDEBUG: assertions stay on in release builds.
 set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_options(-Wall -Wextra $<$<BOOL:${DREDGE_WERROR}>:-Werror> -Wshadow -Wvla -Wstrict-prototypes
+  -Wmissing-prototypes)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 DREDGE_VERSION="${PROJECT_VERSION}")
 if(DREDGE_SANITIZE)
   set(CMAKE_C_FLAGS_RELEASE "-O1 -g")

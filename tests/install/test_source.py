@@ -24,6 +24,7 @@ def test_a_clone_installs_a_program_that_needs_neither_sources_nor_build(dredge,
 
     unoptimised = ["-DCMAKE_BUILD_TYPE=None", "-DDREDGE_TESTS=OFF"]
     run("cmake", "-S", ".", "-B", "build", "-G", "Ninja", *unoptimised, cwd=clone)
+    assert " -Werror " not in (clone / "build/compile_commands.json").read_text()
     run("cmake", "--build", "build", cwd=clone)
     run("cmake", "--install", "build", "--prefix", prefix, cwd=clone)
     shutil.rmtree(clone)
