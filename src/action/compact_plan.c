@@ -122,9 +122,26 @@ static bool skip_refused(Planner *planner, FileRun one, Error *err) {
 // one of a single file might gain nothing.
 static size_t cuts_for_spark(const Planner *planner, FileRun files) {
     const CompactPlan *plan = planner->plan;
-    if (!plan->options.spark || planner->table->info.has_sort_order || files.count < 2) return 0;
+    bool is_sorted = plan->thresholds.order || planner->table->info.has_sort_order;
+    if (!plan->options.spark || is_sorted || files.count < 2) return 0;
     return MIN(file_run_bytes(files) / TARGETS_PER_SPARK_TASK / plan->thresholds.target_bytes,
                files.count / 2 - 1);
+}
+
+// A part that gains nothing alone, such as an earlier run's leftovers, joins its neighbour. Left out, it
+// would be work for a second run. The files together must have a gain.
+static void add_cut_groups(Planner *planner, FileRun files, Warmth warmth) {
+    CompactPlan *plan = planner->plan;
+    size_t parts = cuts_for_spark(planner, files) + 1, first = 0;
+    for (size_t i = 1; i <= parts; i++) {
+        FileRun part = file_run_part(files, first, files.count * i / parts - first);
+        if (!debt_has_gain(&plan->thresholds, part)) continue;
+        LIST_PUSH(planner->arena, &plan->groups, (CompactGroup){part, file_run_bytes(part), warmth});
+        first += part.count;
+    }
+    CompactGroup *last = &plan->groups.items[plan->groups.count - 1];
+    last->files.count += files.count - first;
+    last->size_bytes = file_run_bytes(last->files);
 }
 
 // The engine rolls outputs at the target size and spreads one task over all threads, so on one machine a
@@ -132,13 +149,12 @@ static size_t cuts_for_spark(const Planner *planner, FileRun files) {
 static void add_groups(Planner *planner, FileRun files, Warmth warmth) {
     CompactPlan *plan = planner->plan;
     size_t by_files = files.count / compact_files_max(planner->table->env->budget);
-    size_t by_bytes = MAX(file_run_bytes(files) / GROUP_BYTES_MAX, cuts_for_spark(planner, files));
+    size_t by_bytes = file_run_bytes(files) / GROUP_BYTES_MAX;
     size_t parts = plan->thresholds.order ? 1 : MIN(MAX(by_files, by_bytes) + 1, files.count);
     for (size_t i = 0; i < parts; i++) {
         size_t first = files.count * i / parts, end = files.count * (i + 1) / parts;
         FileRun part = file_run_part(files, first, end - first);
-        if (debt_has_gain(&plan->thresholds, part))
-            LIST_PUSH(planner->arena, &plan->groups, (CompactGroup){part, file_run_bytes(part), warmth});
+        if (debt_has_gain(&plan->thresholds, part)) add_cut_groups(planner, part, warmth);
     }
 }
 

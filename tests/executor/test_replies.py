@@ -74,6 +74,25 @@ def test_a_large_partition_is_cut_for_the_cluster(dredge, fake, tmp_path):
     assert dredge.json("compact", *table.args, target, *fake.args)["outcome"] == "nothing_to_do"
 
 
+def test_no_cut_leaves_an_earlier_runs_files_for_a_second_run(dredge, fake, tmp_path):
+    """Alone they gain nothing, so a part that has only them must join its neighbour."""
+    table, ids = Delta(tmp_path / "lake"), iter(range(0, 20, 2))
+    command = ["compact", *table.args, "--target-size=12KiB", "--codec=zstd", "--min-input-files=2"]
+    for appends, sources in [(8, 8), (2, 4 + 2)]:
+        for _ in range(appends):  # Twice the target in Snappy, and small in zstd.
+            table.append(sample_rows(next(ids), 2).set_column(2, "name", [["x" * 600_000, None]]))
+        rows = table.read()
+        assert dredge.json(*command, *fake.args)["removed_files"] == sources
+        assert dredge.json(*command, *fake.args)["outcome"] == "nothing_to_do"
+        assert_same_rows(table.read(), rows)
+
+
+def test_a_table_may_be_named_relative_to_a_folder_that_workers_are_not_in(dredge, fake, delta):
+    fake.replace_with(f"cd /\n{fake.submit.read_text()}")
+    assert dredge.json("compact", delta.folder.name, *fake.args, cwd=delta.folder.parent)["added_files"] == 2
+    assert_same_rows(delta.read(), ROWS)
+
+
 def test_a_writer_wins_against_the_cluster(dredge, fake, new_table):
     @fake.does
     def dawdle(task):
