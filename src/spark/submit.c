@@ -18,10 +18,16 @@ static const char *program_of(const SparkSettings *settings, Arena *arena) {
     return home && *home ? arena_printf(arena, "%s/bin/spark-submit", home) : "spark-submit";
 }
 
-static bool is_known_secret(const char *text, Arena *arena) {
+// As a value, an option's value or a URL's password. A weak one may also be a part of any name or path.
+static bool holds_known_secret(const char *text, Arena *arena) {
+    static const char BORDERS[] = "=:@&,; \t\n\"'";  // strchr finds the final NUL too.
     char *scrubbed = arena_strdup(arena, text);
     secrets_scrub(scrubbed);
-    return strcmp(scrubbed, "***") == 0;
+    if (strcmp(scrubbed, text) == 0) return false;
+    for (const char *mask = strstr(scrubbed, "***"); mask; mask = strstr(mask + 1, "***"))
+        if ((mask == scrubbed || strchr(BORDERS, mask[-1])) && strchr(BORDERS, mask[strlen("***")]))
+            return true;
+    return false;
 }
 
 // Spark would copy AWS's variables into its Hadoop configuration, and with that to the UI and the cluster.
@@ -31,7 +37,7 @@ static bool is_withheld(const char *variable, Arena *arena) {
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         if (text_starts_with(variable, NAMES[i])) return true;
     const char *equals = strchr(variable, '=');
-    return equals && is_known_secret(equals + 1, arena);
+    return equals && holds_known_secret(equals + 1, arena);
 }
 
 static const char *const *environment_without_secrets(Arena *arena) {
@@ -43,8 +49,7 @@ static const char *const *environment_without_secrets(Arena *arena) {
 }
 
 static bool check_word(const char *before, const char *word, Arena *arena, Error *err) {
-    const char *equals = strrchr(word, '=');
-    if (equals && is_known_secret(equals + 1, arena)) {
+    if (holds_known_secret(word, arena)) {
         error_set(err, CAUSE_INVALID, "%s would put a secret of dredge's in spark-submit's command line",
                   word);
         return error_hint(err, "leave it out: dredge hands its workers their keys");
@@ -68,11 +73,12 @@ bool submit_prepare(const SparkSettings *settings, const char *name, const char 
     LIST_PUSH(arena, &words, program_of(settings, arena));
     add_option(&words, "--name", name, arena);
     add_option(&words, "--deploy-mode", "client", arena);
+    size_t first_given = words.count;
     for (size_t i = 0; i < settings->args.count; i++) LIST_PUSH(arena, &words, settings->args.items[i]);
     if (settings->master) add_option(&words, "--master", settings->master, arena);
     for (size_t i = 0; i < settings->conf.count; i++)
         add_option(&words, "--conf", settings->conf.items[i], arena);
-    for (size_t i = 1; i < words.count; i++)
+    for (size_t i = first_given; i < words.count; i++)
         if (!check_word(words.items[i - 1], words.items[i], arena, err)) return false;
     LIST_PUSH(arena, &words, driver_path);
     LIST_PUSH(arena, &words, NULL);

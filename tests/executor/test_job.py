@@ -71,6 +71,12 @@ def test_bad_options_and_keys_are_named_and_secrets_are_not(dredge, fake, delta,
             [*fake.args, "--set=s3.secret-access-key=hunter22", "--spark-conf=a=hunter22"],
             "a secret of dredge's",
         ),
+        ([*fake.args, "--spark-conf=spark.sql.catalog.lake.s3.sse.key=hunter22"], "sets a secret"),
+        ([*fake.args, "--spark-conf=javaOptions=-Da=b -DkeyStorePassword=hunter22 -Dc=d"], "sets a secret"),
+        ([*fake.args, "--set=s3.session-token=hunter22==", "--spark-conf=a=hunter22=="], "a secret of"),
+        ([*fake.args, "--set=token=hunter22", "--spark-conf=a=-Db=hunter22 -Dc=d"], "a secret of"),
+        ([*fake.args, "--set=token=hunter22", "--spark-arg=hunter22"], "a secret of"),
+        ([*fake.args, "--set=token=hunter22", "--spark-master=k8s://me:hunter22@x"], "a secret of"),
         ([*fake.args, "--spark-worker-memory=1MiB"], "at least 32MiB"),
         ([*fake.args, "--spark-log=/no/such/log"], "/no/such/log"),
     ]:
@@ -83,6 +89,13 @@ def test_bad_options_and_keys_are_named_and_secrets_are_not(dredge, fake, delta,
         message = dredge("config", "check", tier_config(tmp_path, delta, **spark), status=2).stderr
         assert words in message and "hunter22" not in message
     assert not fake.submitted and not list(tmp_path.glob("dredge-spark-*"))
+
+
+def test_spark_inherits_no_variable_with_a_secret_inside(dredge, fake, delta):
+    holders = {"WHOLE": "hunter22", "LAKE_URI": "postgresql://me:hunter22@db/lake", "H": "Bearer hunter22"}
+    env = holders | {"TOOLS": "/opt/hunter22/bin"}  # A weak password may be any word.
+    dredge("compact", *delta.args, *fake.args, "--set=password=hunter22", env=env)
+    assert env.keys() & fake.submitted["env"].keys() == {"TOOLS"}
 
 
 def test_a_submit_that_fails_is_quoted(dredge, fake, delta, tmp_path):
