@@ -40,6 +40,18 @@ static bool is_own_origin(const ApiRequest *request, const char *origin) {
            strcasecmp(strchr(origin, '/') + 2, authority) == 0;
 }
 
+static bool has_header(const ApiRequest *request, const char *name, const char *value) {
+    const char *given = request_header(request, name);
+    return given && strcmp(given, value) == 0;
+}
+
+// As when a link in an alert is followed. The page holds no data, and changes nothing until it is told to.
+static bool opens_console(const ApiRequest *request) {
+    return strcmp(request->method, "GET") == 0 && strcmp(request->path, "/") == 0 &&
+           has_header(request, "Sec-Fetch-Mode", "navigate") &&
+           has_header(request, "Sec-Fetch-Dest", "document");
+}
+
 static bool check_origin(ApiRequest *request, const ServiceSettings *settings, Error *err) {
     const char *origin = request_header(request, "Origin"), *site = request_header(request, "Sec-Fetch-Site");
     if (origin && is_listed(settings->allowed_origins, origin)) {
@@ -48,7 +60,7 @@ static bool check_origin(ApiRequest *request, const ServiceSettings *settings, E
         return true;
     }
     if ((!origin || is_own_origin(request, origin)) &&
-        (!site || strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0))
+        (!site || strcmp(site, "same-origin") == 0 || strcmp(site, "none") == 0 || opens_console(request)))
         return true;
     error_set(err, CAUSE_PERMISSION, "pages of %.200s may not call the service",
               origin ? origin : "other origins");

@@ -185,6 +185,20 @@ def test_other_origins_can_neither_read_nor_change(service, api):
     api.post("pause", TRIAL, headers=own)
 
 
+def test_a_link_on_another_site_opens_the_consoles_page_and_nothing_else(api):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate", "Sec-Fetch-Dest": "document"}
+    assert api.send("GET", "/", link).status == 200
+    for method, target, headers in [
+        *(("GET", path, {}) for path in ["/console/main.js", "/healthz", "/api/v1", "/api/v1/status"]),
+        ("POST", "/", {}),
+        ("GET", "/", {"Sec-Fetch-Dest": "iframe"}),
+        ("GET", "/", {"Sec-Fetch-Mode": "no-cors"}),
+        ("GET", "/", {"Origin": "https://other.example"}),
+        ("GET", "/", {"Host": "other.example"}),
+    ]:
+        assert api.send(method, target, link | headers).status == 403, (method, target, headers)
+
+
 def test_an_allowed_origin_gets_cors_and_still_needs_its_token(api):
     origin = {"Origin": CONSOLE, "Sec-Fetch-Site": "cross-site"}
     preflight = api.send("OPTIONS", "/api/v1/pause", origin | {"Access-Control-Request-Method": "POST"})
