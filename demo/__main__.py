@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from bench.workloads import events
 from demo import live
+from demo.lake import claim_empty
 from harness import PROJECT
 from harness.program import BUILD
 from harness.tables import Delta, Iceberg, Table
@@ -27,7 +28,6 @@ QUERY = "kind = 'buy'"
 NOW = ["--older-than", "0s", "--allow-short-retention"]
 AWAITS_APPROVAL = 8
 ICEBERG_PROPERTIES = {"write.metadata.previous-versions-max": "5"}  # So that some metadata files get old.
-MARK = ".dredge-demo"  # Only a folder that holds this file is ever replaced.
 
 
 class State(NamedTuple):
@@ -120,15 +120,6 @@ def compare(title: str, before: State, after: State) -> None:
     print("".join(f"\n{label:<28}{old:>10}{new:>10}" for label, old, new in lines))
 
 
-def empty_lake(lake: Path) -> None:
-    if (lake / MARK).exists():
-        shutil.rmtree(lake)
-    elif lake.exists() and (not lake.is_dir() or any(lake.iterdir())):
-        sys.exit(f"{lake} is in use, and is not a lake from an earlier demo")
-    lake.mkdir(parents=True, exist_ok=True)
-    (lake / MARK).touch()
-
-
 def clean_up(iceberg: Table, delta: Table) -> None:
     heading("4. A reader leases the version before the compaction, so vacuum spares its files")
     print("\nOld versions keep their files for days. The demo cannot wait, and shortens that.")
@@ -167,7 +158,9 @@ def main() -> None:
     parser.add_argument("--listen", default="127.0.0.1:8417", metavar="HOST:PORT", help="with --serve")
     options = parser.parse_args()
     lake = options.lake.resolve()
-    empty_lake(lake)
+    claim_empty(lake)
+    for name in ("DREDGE_SERVER", "DREDGE_CONFIG"):  # They would lead to the user's real tables and plans.
+        os.environ.pop(name, None)
     os.environ["DREDGE_STATE"] = str(lake / "state.db")
     if options.serve:
         # Without a display, Python would start a text browser in this terminal.

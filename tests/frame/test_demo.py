@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from api.client import Client
+from demo.lake import MARK, claim_empty
 from harness import PROJECT
 from harness.servers import answers, free_port
 from harness.service import until
@@ -17,9 +18,16 @@ from harness.service import until
 PYTHON = {"program": Path(sys.executable), "env": {"PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}}
 
 
+def assert_a_later_demo_replaces(lake):
+    claim_empty(lake)
+    assert [path.name for path in lake.iterdir()] == [MARK]
+
+
 @pytest.mark.slow
 def test_the_demo_tidies_both_tables_and_its_suggestions_work(dredge, tmp_path):
-    story, suggestions = dredge("-m", "demo", tmp_path / "lake", **PYTHON).stdout.split("Try next")
+    users_own = {"DREDGE_SERVER": f"http://127.0.0.1:{free_port()}", "DREDGE_CONFIG": tmp_path / "real.yaml"}
+    options = PYTHON | {"env": PYTHON["env"] | users_own}
+    story, suggestions = dredge("-m", "demo", tmp_path / "lake", **options).stdout.split("Try next")
     assert len(re.findall(r"data files +180 +6\n", story)) == 2
     on_disk = re.findall(r"all files on disk +(\d+) +(\d+)\n", story)
     assert len(on_disk) == 2 and all(int(before) > 180 and int(after) < 20 for before, after in on_disk)
@@ -38,6 +46,7 @@ def test_the_demo_tidies_both_tables_and_its_suggestions_work(dredge, tmp_path):
     for _, *args in commands:
         dredge(*args)
     assert not Path(dredge.env["XDG_STATE_HOME"]).exists()
+    assert_a_later_demo_replaces(tmp_path / "lake")
 
 
 @pytest.mark.slow
@@ -51,13 +60,27 @@ def test_the_live_demo_serves_a_lake_that_keeps_changing_until_it_is_interrupted
     log = tmp_path / "lake/archive/audit_log/_delta_log"  # dredge commits nothing here without approval.
     commits = len([*log.glob("*.json")])
     until(lambda: len([*log.glob("*.json")]) > commits)
+    with pytest.raises(SystemExit, match="a demo that still runs"):
+        claim_empty(tmp_path / "lake")
     demo.signal(signal.SIGINT)
     assert f"The console is at http://{address}/" in demo.wait().stdout
     with pytest.raises(ConnectionError):
         api.get("status")
+    assert_a_later_demo_replaces(tmp_path / "lake")
 
 
 def test_the_demo_does_not_replace_a_folder_that_is_not_its_own(dredge, tmp_path):
     (tmp_path / "thesis.txt").touch()
     assert "in use" in dredge("-m", "demo", tmp_path, status=1, **PYTHON).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+@pytest.mark.parametrize("added", ["notes.txt", "web/mine/part-0.parquet", "state.db.copy"])
+def test_the_demo_does_not_replace_its_folder_once_something_was_added(tmp_path, added):
+    files = [tmp_path / name for name in (MARK, "web/clicks/part-0.parquet", added)]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    with pytest.raises(SystemExit, match=f"did not write {tmp_path}/{added[:8]}"):
+        claim_empty(tmp_path)
+    assert all(file.exists() for file in files)
