@@ -46,6 +46,7 @@ def test_it_passes_the_lint_and_runs_one_pod_of_this_version(dredge):
     helm("lint", "--strict", values={})
     manifests = render()
     assert manifests["StatefulSet"]["spec"]["replicas"] == 1
+    assert manifests["Service"]["spec"]["publishNotReadyAddresses"] is True
     version = dredge.json("--version")["version"]
     assert pod_of(manifests)["spec"]["containers"][0]["image"] == f"registry.example/dredge:{version}"
 

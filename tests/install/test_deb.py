@@ -42,7 +42,7 @@ def test_its_configuration_names_no_table_and_lets_nobody_in_without_the_token(d
     assert "DREDGE_TOKEN" in dredge("config", "check", config, status=2).stderr
 
 
-def test_purging_removes_the_state_and_leaves_lakes(dredge, deb, tmp_path):
+def test_purging_removes_the_secrets_and_leaves_the_state_and_lakes(dredge, deb, tmp_path):
     folders = [tmp_path / name for name in ("var/lib/dredge", "var/cache/dredge", "etc/dredge")]
     tables = [Delta(folder / "lake").fill(commits=2) for folder in folders]
     config = tmp_path / "dredge.yaml"
@@ -55,10 +55,13 @@ def test_purging_removes_the_state_and_leaves_lakes(dredge, deb, tmp_path):
     (tmp_path / "etc/dredge/environment").write_text("DREDGE_TOKEN=secret\n")
     assert len(list(folders[0].glob("state.db*"))) > 2
     before = [folder_snapshot(table.folder) for table in tables]
+    state = folder_snapshot(folders[0])
 
-    run(deb / "DEBIAN/postrm", "purge", env=os.environ | {"DPKG_ROOT": str(tmp_path)})
-    assert [os.listdir(folder) for folder in folders] == [["lake"]] * 3
+    said = run(deb / "DEBIAN/postrm", "purge", env=os.environ | {"DPKG_ROOT": str(tmp_path)})
+    assert [os.listdir(folder) for folder in folders[1:]] == [["lake"]] * 2
     assert [folder_snapshot(table.folder) for table in tables] == before
+    assert folder_snapshot(folders[0]) == state and "kept /var/lib/dredge/state.db" in said
+    assert "everything was paused" in dredge("compact", tables[0].folder, env=where, status=3).stderr
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")

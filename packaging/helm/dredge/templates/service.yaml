@@ -5,6 +5,8 @@ metadata:
   annotations: {{ toJson .Values.service.annotations }}
 spec:
   type: {{ .Values.service.type }}
+  # No other pod can stand in. While this one cannot write its state, leases must still be renewed and tables paused.
+  publishNotReadyAddresses: true
   selector:
     {{- include "dredge.selector" . | nindent 4 }}
   ports:
