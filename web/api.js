@@ -141,7 +141,12 @@ export async function findTable({ table, location }, signal) {
   const namesakes = tables.filter((each) => each.name === table || bare(each.location) === bare(location));
   const found = namesakes.find((each) => bare(each.location) === bare(location) || each.id === table);
   if (found) return found.id;
-  // A link on the way to a local table makes two spellings of its location.
-  if (namesakes.length === 1 && location.startsWith("/")) return namesakes[0].id;
-  throw new Failure(`the service does not look after ${table}`, null, 404);
+  // A link on the way to a local table makes two spellings of its location. Its runs have the resolved one.
+  for (const { id } of namesakes.filter((each) => each.location)) {
+    /** @type {Runs} */
+    const { runs } = await get("runs", { table: id, limit: 1 }, signal);
+    if (runs[0]?.location === location) return id;
+  }
+  const where = location === table ? "" : ` at ${location}`;
+  throw new Failure(`the service does not look after ${table}${where}`, null, 404);
 }

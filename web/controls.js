@@ -1,5 +1,5 @@
 // Pausing, resuming and stopping.
-import { post, tablePath } from "./api.js";
+import { get, post, tablePath } from "./api.js";
 import { adminButton, ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { capitalised } from "./format.js";
@@ -33,21 +33,50 @@ export function pauseButton(scope, text = "Pause") {
   return adminButton(text, click, { label: `Pause ${subject(scope)}` });
 }
 
-/** @param {Scope} scope */
-export function resumeButton(scope, text = "Resume") {
-  const reach =
-    scope.scope === "all" && " This also lifts the pauses of tiers, but not those of single tables.";
+/** @param {Scope} scope @param {Pause[]} pauses Of the table, or else of the service. */
+const liftedBy = ({ scope, name }, pauses) =>
+  pauses.filter(
+    (pause) => scope === "all" || (pause.scope === scope && (scope === "table" || pause.name === name)),
+  );
+
+/**
+ * A question may stand for hours. Meanwhile a colleague may pause, or dredge after a failed check.
+ * @param {Scope} scope @param {Pause[]} shown @param {boolean} wasPaused
+ */
+async function refuseNewPauses(scope, shown, wasPaused) {
+  /** @type {{pauses: Pause[], paused?: boolean}} */
+  const { pauses, paused } = await (scope.scope === "table"
+    ? get(tablePath(scope.name ?? ""), { since_ms: 0 })
+    : get("status"));
+  const known = new Set(shown.map((pause) => JSON.stringify(pause)));
+  if ((paused && !wasPaused) || liftedBy(scope, pauses).some((pause) => !known.has(JSON.stringify(pause))))
+    throw new Error("Nothing was resumed, since a new pause has come meanwhile. Cancel, and look at it.");
+}
+
+/** @param {Scope} scope @param {{pauses: Pause[], paused?: boolean}} seen The table, or else the status. */
+export function resumeButton(scope, seen, text = "Resume") {
+  const shown = liftedBy(scope, seen.pauses);
+  const reach = {
+    all: " This also lifts the pauses of tiers, but not those of single tables.",
+    tier: "",
+    table: " This lifts the table's own pause, from whichever host it came.",
+  }[scope.scope];
   const click = () =>
     ask({
       title: `Resume ${subject(scope)}?`,
-      body: h(
-        "p",
-        {},
-        "Due actions and approved plans may start at once, and what was blocked is tried again.",
-        reach,
-      ),
+      body: [
+        shown.map((pause) => pauseNotice(pause)),
+        h(
+          "p",
+          {},
+          "Due actions and approved plans may start at once, and what was blocked is tried again.",
+          reach,
+        ),
+      ],
       verb: "Resume",
+      isDangerous: shown.some((pause) => pause.alarm),
       act: async (reason) => {
+        await refuseNewPauses(scope, shown, Boolean(seen.paused));
         const { still_paused } = await change("resume", scope, reason);
         return `Resumed ${subject(scope)}.${still_paused ? ` Even so, ${still_paused}.` : ""}`;
       },

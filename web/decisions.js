@@ -28,6 +28,8 @@ function consequences(plans) {
   return notice("bad", [
     h("strong", {}, `dredge will delete up to ${total(deleting)}. That cannot be undone.`),
     detail("It starts as soon as a table has its turn, and deletes only what a fresh plan also has."),
+    deleting.some((plan) => plan.action === "expire") &&
+      detail("An expiry also drops the versions, tags and branches that its plan's page lists."),
   ]);
 }
 

@@ -76,7 +76,7 @@ function banners() {
     problem("Some tables could not be searched for", status.discovery_problems),
     status.load.outages > 0 &&
       notice("bad", "A store or catalog is out of reach. Its tables wait until it passes a probe."),
-    status.pauses.map((pause) => pauseNotice(pause, resumeButton(pause))),
+    status.pauses.map((pause) => pauseNotice(pause, resumeButton(pause, status))),
   ];
 }
 

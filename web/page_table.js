@@ -40,8 +40,8 @@ function head(table) {
       ],
       [
         job && [faint(`${job.action} started `, time(job.started_ms)), stopButton(job)],
-        table.degraded && !table.paused && resumeButton(scope, "Retry"),
-        own || isPausedElsewhere ? resumeButton(scope) : pauseButton(scope),
+        table.degraded && !table.paused && resumeButton(scope, table, "Retry"),
+        own || isPausedElsewhere ? resumeButton(scope, table) : pauseButton(scope),
       ],
     ),
     table.degraded && notice("bad", [h("strong", {}, `${failing.action} fails`), detail(failing.reason)]),

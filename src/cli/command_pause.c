@@ -23,6 +23,11 @@ static bool change_table(Session *session, const PauseChange *change, PauseChang
     TableKey key = session_table_key(session);
     TableId id;
     Error unrecorded;
+    // A service goes by the last record, so a later pause would hide an alarm that still stands.
+    PauseChange standing;
+    if (change->is_paused && pause_read(session->table, &session->arena, &standing, &unrecorded) &&
+        standing.is_alarm)
+        change = &standing;
     if (!session_open_state(session, &unrecorded) || !state_table(session->state, &key, &id, &unrecorded) ||
         !pauses_record_for(session->state, id, change, &unrecorded) ||
         !pauses_over(session->state, id, &session->arena, wider, &unrecorded))

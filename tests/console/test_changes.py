@@ -10,7 +10,7 @@ from api.client import SECRETS, TOKENS, Client
 from console.steps import EAGER, HELD, card, confirm, go, sign_in, table_page
 from harness.gate import Gate
 from harness.service import Service, write_config
-from harness.tables import Delta
+from harness.tables import Delta, Iceberg
 
 pytestmark = pytest.mark.slow
 
@@ -118,6 +118,73 @@ def test_a_job_is_stopped_and_a_table_a_tier_and_everything_are_paused_and_resum
             confirm(browser, "Resume")
             browser.wait_for_count(".notice.warn", 0)
             service.wait_until(lambda: not Client(service.url).get("tables")["tables"][0]["paused"])
+
+
+def test_resume_lifts_no_pause_that_came_while_its_question_stood(browser, dredge, tmp_path):
+    config = configure(tmp_path, {})
+    table = Delta(tmp_path / "lake/events").fill(commits=1)
+    with Service(dredge, config) as service:
+        service.wait_for("job_ended", action="sample")
+        api = Client(service.url)
+        browser.open(service.url)
+
+        def reasons():
+            return {pause["reason"] for pause in api.get("tables/{table}", table=table.folder)["pauses"]}
+
+        for page, name, first, second in [
+            ("#/", "everything", ["--all"], ["--tier", "p2"]),
+            (table_page(table.folder, "profile"), table.folder, [table.folder], [table.folder]),
+        ]:
+            dredge("pause", *first, "--reason", "the first", "--config", config)
+            go(browser, page)
+            browser.click("button", f"Resume {name}")
+            browser.wait_for("dialog .notice", "the first")
+            dredge("pause", *second, "--reason", "the second", "--config", config)
+            service.wait_until(lambda: "the second" in reasons())
+            browser.click("dialog button", "Resume")
+            browser.wait_for("dialog [role=alert]", "a new pause has come")
+            dredge("compact", table.folder, "--config", config, status=3)
+
+            browser.click("dialog button", "Cancel")
+            browser.wait_for(".notice", "the second")
+            browser.click("button", f"Resume {name}")
+            confirm(browser, "Resume")
+            browser.wait_for_count(".notice.warn", 0)
+
+
+def test_a_later_pause_does_not_hide_an_alarm_from_whoever_resumes(browser, dredge, tmp_path):
+    config = configure(tmp_path, {})
+    table = Delta(tmp_path / "lake/events").fill(commits=1)
+    (table.folder / "_dredge/leases").mkdir(parents=True)
+    (table.folder / "_dredge/leases/pause.json").write_text('{"alarm": true, "reason": "rows are missing"}')
+    dredge("pause", table.folder, "--reason", "migrating", "--config", config)
+    with Service(dredge, config) as service:
+        service.wait_for("job_ended", action="sample")
+        browser.open(f"{service.url}/{table_page(table.folder, 'profile')}")
+        browser.click("main button", "Resume")
+        assert "rows are missing" in browser.wait_for("dialog .notice.bad", "a commit failed its check")
+
+
+def test_a_plan_leads_to_its_own_table_through_a_link_and_never_to_a_namesake(browser, dredge, tmp_path):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "link").symlink_to("disk")
+    served, namesake = (Iceberg(tmp_path / name).fill(commits=2) for name in ("link/prod", "staging"))
+    state = ["--state", tmp_path / "state.db"]
+    now = ["--older-than", "0s", "--allow-short-retention", "--retain-last", "1"]
+    plans = [
+        dredge.json("expire", *t.args, *now, *state, status=8)["approval_id"] for t in (served, namesake)
+    ]
+    dredge("pause", "--all", *state)
+    config = {"catalogs": {"prod": {"uri": served.args[1]}}, "tables": [{"catalog": "prod", "match": "*"}]}
+    with Service(dredge, write_config(tmp_path / "dredge.yaml", config)) as service:
+        service.wait_for("job_ended", action="sample")
+        browser.open(f"{service.url}/#/approvals/{plans[0]}")
+        browser.wait_for(f"{card('Referenced files')} li", served.data_files()[0].name)
+        go(browser, f"#/approvals/{plans[1]}")
+        browser.wait_for(card("Referenced files"), f"does not look after shop.events at {namesake.folder}")
+        browser.click("h1 a")
+        browser.wait_for_count(".card", 0)
+        browser.wait_for("main [role=alert]", "does not look after")
 
 
 def test_an_empty_service_says_so_and_its_troubles_and_end_are_told(browser, dredge, tmp_path):

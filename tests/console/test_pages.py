@@ -2,12 +2,13 @@
 
 import contextlib
 import shutil
+import time
 from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
-from api.client import TOKENS, Client
+from api.client import SECRETS, TOKENS, Client
 from console.steps import EAGER, HELD, card, confirm, go, sign_in, table_page
 from harness.browser import DOWN, ENTER, ESCAPE, RIGHT, TAB
 from harness.program import Dredge
@@ -52,6 +53,7 @@ def site(tmp_path_factory):
             {"path": root / "delta/*", "tier": "p3", "owner": MARKUP},
         ],
     }
+    time.sleep(1)  # So that the first sample finds the debt late, and versions past their retention.
     with (
         contextlib.closing(Dredge(root)) as dredge,
         Service(dredge, write_config(root / "dredge.yaml", config)) as service,
@@ -89,7 +91,7 @@ def test_a_walk_from_the_fleet_to_a_table_approves_an_expiry_and_finds_its_resul
     sample = browser.texts(f"{card('Files to delete')} li")
     assert sample and set(sample) <= set(doomed)
     browser.click("main button", "Approve")
-    browser.wait_for("dialog", f"will delete up to {len(doomed)} files")
+    assert "drops the versions" in browser.wait_for("dialog", f"will delete up to {len(doomed)} files")
     confirm(browser, "Approve 1 plan", "checked")
 
     browser.click(".top a", "Runs")
@@ -305,3 +307,18 @@ def test_a_page_of_another_origin_cannot_frame_it(browser, site):
     with Proxy(None, lambda _: page) as other:
         browser.open(other.url)
         assert any("frame-ancestors" in error for error in browser.errors())
+
+
+def test_a_link_on_another_site_opens_it_and_no_page_sends_a_change(browser, site):
+    (plan,) = site.api.get("approvals", table=str(site.odd))["plans"]
+    with Proxy(site.url) as proxy:
+        link = f"<a href='{proxy.url}/#/approvals/{plan['id']}'>Review</a>"
+        with Proxy(None, lambda _: Reply(200, link.encode(), {"content-type": "text/html"})) as other:
+            browser.open(other.url)
+            browser.click("a", "Review")
+        browser.type("input[type=password]", SECRETS["admin"] + ENTER)
+        browser.wait_for(".subtitle", f"Plan {plan['id'][:8]}")
+        for page in ["#/approvals/approve?all=true&yes=true", "#/tables/..%2Fpause", table_page(site.odd)]:
+            go(browser, page)
+        assert proxy.requests[0].headers["sec-fetch-site"] == "same-site"
+        assert {each.method for each in proxy.requests} == {"GET"}
