@@ -2,6 +2,7 @@
 
 import gzip
 import signal
+import threading
 from pathlib import Path
 
 import pyarrow as pa
@@ -276,6 +277,22 @@ def test_a_commit_that_may_still_land_keeps_all_its_files(dredge, tmp_path):
     table.catalog.advance_hint()
     assert report["unknown_commit_id"] == str(table.version())
     assert_same_rows(table.read(), sample_rows(0, 40))
+
+
+@pytest.mark.parametrize(("retries", "wait_ms", "status"), [(0, 10**9, 5), (10**6, 10, 0)])
+def test_a_late_commit_is_looked_for_as_often_as_the_table_says(dredge, tmp_path, retries, wait_ms, status):
+    limits = {"num-retries": retries, "min-wait-ms": wait_ms, "max-wait-ms": wait_ms}
+    properties = {f"commit.status-check.{key}": str(value) for key, value in limits.items()}
+    table = Hinted(tmp_path, properties=properties).fill(2)
+    target, on_its_way = table.catalog.version_path(table.catalog.hinted_version() + 1), tmp_path / "request"
+
+    def delay():
+        target.rename(on_its_way)
+        if retries:  # Long after the default three looks.
+            threading.Timer(1, on_its_way.rename, [target]).start()
+        return FAIL
+
+    dredge("compact", *table.args, *EAGER, hook=at("after_put", delay), status=status, timeout_seconds=60)
 
 
 @pytest.mark.parametrize("retries", ["0", "1"])

@@ -394,6 +394,8 @@ def test_the_tables_properties_shape_the_file_and_its_entry_lists_the_row_groups
         ("page-size-bytes", 2**20, 100),
         ("page-row-limit", 20_000, 100),
         ("bloom-filter-max-bytes", 32, 2**20),
+        ("bloom-filter-fpp.column.id", 0.1, 0.0001),
+        ("dict-size-bytes", 2**20, 100),
     ],
 )
 def test_a_parquet_option_shows_in_the_size_of_the_file(dredge, handmade, key, one, another):
@@ -403,7 +405,9 @@ def test_a_parquet_option_shows_in_the_size_of_the_file(dredge, handmade, key, o
             "write.parquet.bloom-filter-enabled.column.id": "true",
         }
     )
-    table.commit(*(table.data([n * n for n in range(first, first + 2000)]) for first in (0, 2000)))
+    distinct = 200 if key == "dict-size-bytes" else 4000
+    values = [(n % distinct) ** 2 for n in range(4000)]
+    table.commit(table.data(values[:2000]), table.data(values[2000:]))
     sizes = []
     for value in (one, another):
         table.document["properties"][f"write.parquet.{key}"] = str(value)
