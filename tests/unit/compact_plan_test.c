@@ -278,7 +278,7 @@ TEST(inspect_gives_percentiles_buckets_and_the_worst_partitions_first) {
         assert_int_equal(found.histogram.items[i].amount.files, buckets[i]);
     assert_int_equal(found.partitions, 13);
     assert_int_equal(found.debt_files, 60 + 27);
-    assert_int_equal(found.worst.count, INSPECT_WORST_MAX);
+    assert_int_equal(found.worst.count, INSPECT_WORST_DEFAULT);
     assert_string_equal(found.worst.items[0].partition->label, "day=21");
     assert_string_equal(found.worst.items[1].partition->label, "day=20");
 }
