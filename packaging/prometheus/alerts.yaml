@@ -1,4 +1,4 @@
-# Alerting rules for `dredge serve`. docs/monitoring.md says what to do about each.
+# Alerting rules for `dredge serve`. docs/runbook.md says what to do about each.
 #
 # DredgeDown expects the scrape job to be named "dredge". A table's alerts carry its tier and owner, for routing.
 groups:
