@@ -39,7 +39,7 @@ def test_the_keys_of_the_reports_are_those_of_the_manual(dredge, table):
     manual = (PROJECT / "docs/commands.md").read_text()
     key_tables = "".join(re.findall(r"^\| Key.*?(?:\n\n|\Z)", manual, re.MULTILINE | re.DOTALL))
     values = {"iceberg", "delta", "v2", "compact", "missing", "wrong_size"}
-    for_the_service = {"lock_held", "branch_missing"}  # Its tests bring these about.
+    for_the_service = {"lock_held", "branch_missing", "state_failed"}  # Its tests bring these about.
     assert keys_of(reports) == set(re.findall(r"`([a-z0-9_]+)`", key_tables)) - values - for_the_service
     assert all(f"`{key}`" in manual for key in reports[0]["metadata"])
     health = keys_of([reports[0]["indicators"], reports[0]["objectives"]])

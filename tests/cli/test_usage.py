@@ -88,10 +88,8 @@ def test_the_manual_has_every_command_and_option(helps):
 
 
 def test_every_example_gets_as_far_as_looking_for_what_it_names(dredge, helps, nowhere, tmp_path):
-    scripts = re.findall(r"^```sh\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
-    texts = "\n".join([*scripts, *(text.partition("\nExamples\n")[2] for text in helps.values())]).replace(
-        "\\\n", " "
-    )
+    """Those of --help. tests/manual runs the manual's."""
+    texts = "\n".join(text.partition("\nExamples\n")[2] for text in helps.values()).replace("\\\n", " ")
     examples = re.findall(r"^ *dredge ([a-z][^\[\n]*)$", texts, re.MULTILINE)
     assert len(examples) > 20
     (tmp_path / "scratch").mkdir()
