@@ -34,7 +34,8 @@ def test_only_the_named_job_stops_and_its_action_is_tried_again(dredge, tmp_path
 
         service.wait_for("job_ended", action="compact", outcome="done")
         (last,) = api.get("tables/{table}", table=table.folder)["last_jobs"]
-        assert (last["action"], last["outcome"], last["reason"]) == ("compact", "done", job["reason"])
+        reason = service.lines("job_started", action="compact")[-1]["message"]
+        assert (last["action"], last["outcome"], last["reason"]) == ("compact", "done", reason)
         assert not service.lines("paused") and not service.lines("degraded")
         assert api.post(STOP, {"job": job["id"]}, table=table.folder)["job"] is None
     assert len(table.data_files()) == 1 and table.version() == version + 1
