@@ -18,6 +18,11 @@ static Walk walk_of(const Snapshot *snapshot, MentionVisitor *visit, void *conte
     return (Walk){snapshot, visit, context, .commit = NOT_GIVEN, .unlisted_ms = INT64_MIN};
 }
 
+// A checkpoint can outlive its commits, and its version may still be held.
+static int64_t last_unlisted_commit(const Walk *walk) {
+    return walk->snapshot->log.commits.items[0].version - 1;
+}
+
 static int64_t removal_time(const Walk *walk, const FileAction *file, Role role) {
     if (role == ROLE_STRAY) return walk->unlisted_ms;
     if (role != ROLE_REMOVED) return INT64_MIN;
@@ -32,7 +37,7 @@ static bool visit_file(Walk *walk, const FileAction *file, Role role, Error *err
                  .kind = role == ROLE_CHANGES ? FILE_CHANGES : FILE_DATA,
                  .size_bytes = file->size_bytes},
         .role = role,
-        .commit = walk->commit,
+        .commit = role == ROLE_STRAY ? last_unlisted_commit(walk) : walk->commit,
         .removed_ms = removal_time(walk, file, role),
     };
     if (!env_check_cancelled(walk->snapshot->table.env, err) || !walk->visit(walk->context, &mention, err))

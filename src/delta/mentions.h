@@ -18,7 +18,8 @@ typedef enum {
 typedef struct {
     ListedFile file;
     Role role;
-    int64_t commit;      // The version of the commit that names it, or NOT_GIVEN.
+    // The commit that names it or, for a stray, the last that can have removed it unseen. Else NOT_GIVEN.
+    int64_t commit;
     int64_t removed_ms;  // The latest that its removal may have been stamped, or INT64_MIN.
 } Mention;
 

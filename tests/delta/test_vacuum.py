@@ -145,6 +145,21 @@ def test_a_lease_on_a_version_that_cannot_be_rebuilt_stops_everything(dredge, pa
     )
 
 
+@pytest.mark.parametrize("holder", ["reader", "writer", "count"])
+def test_a_held_version_of_which_only_a_checkpoint_is_left_keeps_its_files(dredge, past, holder):
+    """As after a log cleanup that was cut short: commits go before checkpoints."""
+    table = past().overwrite(50, 45, 40, 35).checkpoint(1, 4)
+    if holder != "count":
+        leases.acquire(dredge, table, "--at", 1, kind=holder)
+    for version in range(4):
+        log.log_file(table.folder, version).unlink()
+
+    report = vacuum(dredge, table, "--retain-last", 4 if holder == "count" else 1)
+
+    assert files(1) <= set(report["reasons"]) - report["deleted"]
+    assert dredge.json("verify", table.folder, "--at", 1)["rows"] == 1
+
+
 def test_an_approved_plan_drops_no_further_version(dredge, past):
     table = past().overwrite(40, 30, 6)
     approval = dredge.json("vacuum", table.folder, status=8)["approval_id"]
