@@ -9,38 +9,10 @@
 #include "cli/remote.h"
 #include "cli/traffic_report.h"
 #include "cli/transcript.h"
+#include "service/ending.h"
 
-typedef struct {
-    int status;
-    const char *outcome;
-} Ending;
-
-static const Ending PARTIAL = {7, "partial"};
+static const Ending PARTIAL = {STATUS_PARTIAL, "partial"};
 enum { STATUS_BESIDE_PROGRAM = 125 };
-
-static Ending ending_of(Cause cause) {
-    switch (cause) {
-    case CAUSE_STORAGE:
-    case CAUSE_PERMISSION:
-    case CAUSE_NOT_FOUND:
-    case CAUSE_CORRUPT:
-    case CAUSE_UNPROVEN: break;
-    case CAUSE_CANCELLED: return (Ending){1, "cancelled"};
-    case CAUSE_INVALID: return (Ending){2, "invalid"};
-    case CAUSE_UNSUPPORTED:
-    case CAUSE_REFUSED:
-    case CAUSE_LIMIT: return (Ending){3, "refused"};
-    case CAUSE_PAUSED: return (Ending){3, "paused"};
-    case CAUSE_CONFLICT: return (Ending){4, "conflict"};
-    case CAUSE_UNAPPROVED: return (Ending){8, "awaiting_approval"};
-    case CAUSE_COMMIT_UNKNOWN: return (Ending){5, "unknown"};
-    }
-    return (Ending){1, "failed"};
-}
-
-int cli_status_of(Cause cause) {
-    return ending_of(cause).status;
-}
 
 static atomic_bool cancelled;
 

@@ -14,4 +14,3 @@ typedef struct {
 
 // Takes over the process's signals and standard streams.
 int cli_main(int argc, char **argv, Wiring wiring);
-int cli_status_of(Cause cause);  // The exit status of a command that fails so.

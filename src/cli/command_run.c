@@ -1,8 +1,8 @@
 // dredge run: one pass of the service, and its exit status.
-#include "cli/cli.h"
 #include "cli/command.h"
 #include "cli/pass_report.h"
 #include "cli/service_setup.h"
+#include "service/ending.h"
 
 // The gravest first. `cause` stands in for a job's own where that would give another status.
 static const struct {
@@ -10,13 +10,14 @@ static const struct {
     const char *outcome;
     Cause cause;
 } ENDINGS[] = {
-    {5, "unknown", CAUSE_COMMIT_UNKNOWN}, {1, "failed", CAUSE_STORAGE},    {3, "refused", CAUSE_REFUSED},
-    {7, "partial", CAUSE_STORAGE},        {4, "conflict", CAUSE_CONFLICT},
+    {STATUS_UNKNOWN, "unknown", CAUSE_COMMIT_UNKNOWN}, {STATUS_FAILED, "failed", CAUSE_STORAGE},
+    {STATUS_REFUSED, "refused", CAUSE_REFUSED},        {STATUS_PARTIAL, "partial", CAUSE_STORAGE},
+    {STATUS_CONFLICT, "conflict", CAUSE_CONFLICT},
 };
 
 static bool fail_for(Session *session, const JobRecord *job, Cause fallback, size_t failures, Error *err) {
-    session->is_partial = job->status == 7;
-    bool fits = job->cause && (session->is_partial || cli_status_of(job->cause) == job->status);
+    session->is_partial = job->status == STATUS_PARTIAL;
+    bool fits = job->cause && (session->is_partial || ending_of(job->cause).status == job->status);
     error_set(err, fits ? job->cause : fallback, "%s%s%s: %s", job->action, job->table ? " of " : "",
               job->table ? job->table : "", job->summary ? job->summary : job->outcome);
     if (failures > 1) error_set(err, err->cause, "%s; %zu more did not end well", err->message, failures - 1);

@@ -5,6 +5,7 @@
 #include "action/settle.h"
 #include "base/units.h"
 #include "cli/grid.h"
+#include "service/ending.h"
 #include "state/review.h"
 
 const Profile *health_profile(const Session *session) {

@@ -4,8 +4,6 @@
 #include "action/health.h"
 #include "cli/session.h"
 
-#define STATUS_BREACHED 6
-
 // The open table's or, without a configuration, that of the default tier.
 const Profile *health_profile(const Session *session);
 // Checks the options, and opens the state if the sample is to be recorded or there is a state file already.

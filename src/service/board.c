@@ -216,7 +216,7 @@ bool board_run(Board *board, const char *command, const char *table, TextList op
     ChildEnd end = {0};
     bool ok = (tended || !table || error_set(err, CAUSE_NOT_FOUND, "the service has no table %s", table)) &&
               child_run(&order, arena, &end, err);
-    if (ok && (end.status < 0 || end.status > JOB_STATUS_MAX) && *end.remarks)
+    if (ok && (end.status < 0 || end.status > STATUS_MAX) && *end.remarks)
         board_log(board, LOG_ERROR_LEVEL, "child_output", table, end.remarks);
     if (ok && end.is_too_long) {
         error_set(err, CAUSE_LIMIT, "%s: a report may have 16 MiB at most", command);

@@ -4,8 +4,6 @@
 
 #include "base/units.h"
 
-enum { STATUS_FAILED = 1, STATUS_INVALID = 2, STATUS_UNKNOWN = 5 };
-
 static int64_t figure(json_object *object, const char *key) {
     int64_t value;
     return json_integer(object, key, &value) ? MAX(MIN(value, INT64_MAX / 4), 0) : 0;
@@ -96,7 +94,8 @@ static void take_failure(const ChildEnd *end, JobEnding *ending, Arena *arena) {
                            result->cause != CAUSE_UNPROVEN;
     record->cause = result->cause;
     record->status = end->status == STATUS_INVALID ? STATUS_FAILED : end->status;
-    if (!record->outcome) record->outcome = "failed";
+    // The report of a sample or a probe has no outcome.
+    if (!record->outcome) record->outcome = ending_of(result->cause).outcome;
     record->summary =
         record->summary ? arena_printf(arena, "%s; %s", record->summary, result->message) : result->message;
     if (result->cause == CAUSE_UNAPPROVED) {
@@ -126,7 +125,7 @@ JobEnding job_ending_of(const ScheduledJob *job, const ChildEnd *end, Arena *are
                                    .approval_id = copy_text(report, "approval_id", arena)}};
     bool is_explained = cause_of_name(json_text(error, "cause")) && json_text(error, "message");
     json_object *indicators = json_member(report, "indicators");
-    if (!report || end->status < 0 || end->status > JOB_STATUS_MAX || (end->status && !is_explained) ||
+    if (!report || end->status < 0 || end->status > STATUS_MAX || (end->status && !is_explained) ||
         (!end->status && job->kind == JOB_SAMPLE &&
          (!indicators || !sample_decode(indicators, &ending.sample, &(Error){0}))))
         return ending_without_report(end, arena);

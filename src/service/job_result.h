@@ -4,8 +4,6 @@
 #include "service/child.h"
 #include "service/service.h"
 
-#define JOB_STATUS_MAX 8  // Of those that dredge ends with.
-
 typedef struct {
     JobResult result;  // Without its sample.
     Sample sample;

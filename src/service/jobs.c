@@ -59,7 +59,7 @@ static JobEnding run_child(Job *job, const ScheduledJob *part, const char *branc
     ChildEnd end;
     Error err;
     if (!child_run(&order, arena, &end, &err))
-        return job_ending_excused("failed", 1, arena_strdup(arena, err.message));
+        return job_ending_excused("failed", STATUS_FAILED, arena_strdup(arena, err.message));
     JobEnding ending = job_ending_of(part, &end, arena);
     pass_on_remarks(job, end.remarks, &ending);
     job_count_requests(end.report, job->requests);
@@ -214,7 +214,7 @@ void jobs_launch(Board *board) {
         Error err = {.message = "the state file cannot be written"};
         job->is_launched = !job->stop && board->is_state_usable && board_start_thread(run_job, job, &err);
         if (!job->is_launched) {
-            JobEnding ending = job_ending_excused("cancelled", !job->stop, err.message);
+            JobEnding ending = job_ending_excused("cancelled", job->stop ? 0 : STATUS_FAILED, err.message);
             finish(job, &ending, 0);
         } else if (board->setup.kind == SCHEDULE_FOR_GOOD) {
             board_say(board, (LogLine){.level = LOG_INFO_LEVEL,

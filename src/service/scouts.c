@@ -30,7 +30,8 @@ static void note_problem(Board *board, Search *search, const TextList *known, Ca
     const char *text =
         arena_printf(&search->arena, "%s: %s", config_entry_title(search->entry, &search->arena), message);
     LIST_PUSH(&search->arena, &search->problems, text);
-    board_record(board, &(JobRecord){.action = "search", .outcome = "failed", text, .status = 1, cause});
+    board_record(board,
+                 &(JobRecord){.action = "search", .outcome = "failed", text, .status = STATUS_FAILED, cause});
     for (size_t i = 0; i < known->count; i++)
         if (strcmp(known->items[i], text) == 0) return;
     board_log(board, LOG_WARNING_LEVEL, "search_failed", NULL, text);
@@ -112,7 +113,8 @@ static void note_poll_failure(Board *board, const Tended *table, const Error *er
     Arena arena = {0};
     const char *text = with_hint(err, &arena);
     scheduler_note_poll_failure(board->scheduler, table->id, err, board_now(board));
-    board_record(board, &(JobRecord){table->id, "poll", .outcome = "failed", text, .status = 1, err->cause});
+    board_record(board, &(JobRecord){table->id, "poll", .outcome = "failed", text, .status = STATUS_FAILED,
+                                     err->cause});
     board_log(board, LOG_WARNING_LEVEL, "poll_failed", table->id, text);
     arena_free(&arena);
 }

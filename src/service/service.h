@@ -6,6 +6,7 @@
 
 #include "policy/diagnosis.h"
 #include "service/board.h"
+#include "service/ending.h"
 
 typedef struct {
     int64_t time_ms;

@@ -128,6 +128,18 @@ def test_a_store_that_hangs_holds_up_neither_other_tables_nor_the_end(dredge, la
             over.set()
 
 
+def test_a_sample_that_the_end_of_the_service_stops_has_not_failed(dredge, lake, gate):
+    table = lake.table().fill(1)
+    gate.shut()
+    options = gate.at("list")
+    options["env"]["DREDGE_HOOK_ALL"] = "1"
+    with Service(dredge, lake.configure(), **options) as service:
+        with gate.expecting_sigterm():
+            service.signal(signal.SIGTERM)
+        ended = service.wait_for("job_ended", table=table.id, action="sample")
+    assert (ended["outcome"], ended["level"], ended["message"]) == ("cancelled", "info", "dredge is stopping")
+
+
 @pytest.mark.slow
 def test_a_child_that_passes_its_time_and_ignores_the_signal_is_killed(dredge, lake, gate):
     table = lake.table().fill()
