@@ -91,7 +91,7 @@ bool configs_effects(State *state, int64_t change, Selection selection, Arena *a
     Query query = query_start(
         state,
         "SELECT run_tier, action, is_canary, count(DISTINCT table_id), count(*),"
-        " sum(error_cause IS NOT NULL AND outcome != 'awaiting_approval'), sum(cpu_ms), max(key),"
+        " sum(" RUN_FAILED "), sum(cpu_ms), max(key),"
         " sum(value_before), sum(value_after), sum(value_after < value_before) "
         "FROM runs JOIN tables ON tables.id = table_id "
         "LEFT JOIN figures ON run = runs.id AND number = 0 AND value_before >= 0 AND value_after >= 0 "
@@ -107,11 +107,11 @@ bool configs_trial(State *state, int64_t change, const char *tier, Arena *arena,
     *out = (TrialDays){0};
     Query query = query_start(
         state,
-        "SELECT action, is_canary, count(*), sum(error_cause IS NOT NULL), count(key), sum(value_before),"
+        "SELECT action, is_canary, count(*), sum(" RUN_FAILED "), count(key), sum(value_before),"
         " sum(value_after), sum(iif(key IS NULL, 0, cpu_ms)) FROM runs "
         "LEFT JOIN figures ON run = runs.id AND number = 0 AND value_before > 0 AND value_after >= 0 "
         "WHERE config_change = ? AND run_tier = ? AND NOT is_dry_run"
-        " AND outcome NOT IN ('awaiting_approval', 'paused') GROUP BY 1, 2, started_ms / ?",
+        " AND outcome NOT IN ('awaiting_approval', 'paused', 'cancelled') GROUP BY 1, 2, started_ms / ?",
         ARGS(sql_int(change), sql_text(tier), sql_int(DAY_MS)));
     while (query_next(&query)) {
         TrialDay day;

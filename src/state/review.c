@@ -37,16 +37,16 @@ int64_t review_planning_us(const ReviewRow *row) {
 // A run's conflicts are the attempts that it lost or the groups that it gave up, which may be the same
 // events.
 static bool sum_runs(State *state, TableId table, int64_t from_ms, ReviewRow *row, Error *err) {
-    Query query = query_start(
-        state,
-        "SELECT total((SELECT total(bytes - kept_bytes) FROM batches WHERE run = runs.id)), count(*),"
-        " total(error_cause != ?3), total(" COMMITS("landed") "), total(max(" COMMITS("rejected") ", " FIGURE(
-            "conflicts") ")),"
-                         " total(" FIGURE("rewritten_bytes") "), total(" FIGURE(
-                             "requests") "), total(cpu_ms), total(ended_ms - started_ms) "
-                                         "FROM runs WHERE table_id = ?1 AND started_ms >= ?2 AND NOT "
-                                         "is_dry_run",
-        ARGS(sql_int(table), sql_int(from_ms), sql_text(cause_name(CAUSE_UNAPPROVED))));
+    // clang-format off
+    const char *sql =
+        "SELECT total((SELECT total(bytes - kept_bytes) FROM batches WHERE run = runs.id)),"
+        " count(*), total(" RUN_FAILED "), total(" COMMITS("landed") "),"
+        " total(max(" COMMITS("rejected") ", " FIGURE("conflicts") ")),"
+        " total(" FIGURE("rewritten_bytes") "), total(" FIGURE("requests") "),"
+        " total(cpu_ms), total(ended_ms - started_ms) "
+        "FROM runs WHERE table_id = ? AND started_ms >= ? AND NOT is_dry_run";
+    // clang-format on
+    Query query = query_start(state, sql, ARGS(sql_int(table), sql_int(from_ms)));
     if (query_next(&query))
         for (ReviewFigure figure = REVIEW_RECLAIMED_BYTES; figure < REVIEW_FIGURE_COUNT; figure++)
             row->figures[figure] = query_int(&query);

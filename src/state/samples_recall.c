@@ -31,15 +31,15 @@ static bool recall_files(State *state, TableId table, int64_t grace_ms, Sample *
 
 // Each action has its own run of failures, or a sound one would hide one that always fails.
 static bool recall_cleanups(State *state, TableId table, Sample *sample, Error *err) {
-    Query query = query_start(
-        state,
-        "WITH successes AS MATERIALIZED (SELECT action, max(iif(error_cause IS NULL, ended_ms, 0)) AS "
-        "last_ms " ENDED_RUNS "AND (" DESTROYS " OR action = 'orphans mark') GROUP BY action) "
-        "SELECT action = 'orphans mark', last_ms, (SELECT count(*) " ENDED_RUNS
-        "AND action = successes.action AND ended_ms > last_ms AND error_cause NOT IN (?2, ?3, ?4)) FROM "
-        "successes",
-        ARGS(sql_int(table), sql_text(cause_name(CAUSE_UNAPPROVED)), sql_text(cause_name(CAUSE_CANCELLED)),
-             sql_text(cause_name(CAUSE_PAUSED))));
+    // clang-format off
+    const char *sql =
+        "WITH successes AS MATERIALIZED (SELECT action, max(iif(error_cause IS NULL, ended_ms, 0)) AS last_ms"
+        " " ENDED_RUNS "AND (" DESTROYS " OR action = 'orphans mark') GROUP BY action) "
+        "SELECT action = 'orphans mark', last_ms,"
+        " (SELECT count(*) " ENDED_RUNS "AND action = successes.action AND ended_ms > last_ms AND " RUN_FAILED
+        ") FROM successes";
+    // clang-format on
+    Query query = query_start(state, sql, ARGS(sql_int(table)));
     while (query_next(&query)) {
         int64_t *last_ms = query_int(&query) ? &sample->last_mark_ms : &sample->last_cleanup_ms;
         int64_t success_ms = query_int(&query), failures = query_int(&query);

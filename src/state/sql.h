@@ -99,6 +99,8 @@ MUST_USE bool sql_finish(State *state, bool ok, Error *err);
 // Whether the row's action is the one given, or of that family. NULL is any.
 #define ACTION_IS(name) "(" name " IS NULL OR instr(action || ' ', " name " || ' ') = 1)"
 
+// Whether the row of `runs` failed. One that waits for approval, was paused or was stopped did not.
+#define RUN_FAILED "(ifnull(error_cause NOT IN ('unapproved', 'paused', 'cancelled'), 0))"
 // In a form that uses the column's index. No text that dredge generates holds the byte FF.
 #define STARTS_WITH(column, prefix) column " >= " prefix " AND " column " < " prefix " || x'ff'"
 

@@ -107,6 +107,8 @@ static void the_ledger_tells_of_failures_and_of_who_cut_the_history(void **state
     int64_t expired_ms = w->now_ms;
     run(w, "expire", CAUSE_STORAGE, 0);
     run(w, "expire", CAUSE_UNAPPROVED, 0);
+    run(w, "expire", CAUSE_PAUSED, 0);
+    run(w, "expire", CAUSE_CANCELLED, 0);
     run(w, "expire", CAUSE_PERMISSION, 0);
     run(w, "clean-metadata", 0, 0);
     Sample own = recall(w, (Sample){.is_history_cut = true, .history_since_ms = expired_ms - DAY_MS});
@@ -118,7 +120,7 @@ static void the_ledger_tells_of_failures_and_of_who_cut_the_history(void **state
 
     Review review;
     EXPECT_OK(review_gather(w->state, (Selection){0}, REVIEW_BY_TABLE, 0, w->arena, &review, &err));
-    assert_true(review.total.figures[REVIEW_RUNS] == 6 && review.total.figures[REVIEW_FAILED_RUNS] == 3);
+    assert_true(review.total.figures[REVIEW_RUNS] == 8 && review.total.figures[REVIEW_FAILED_RUNS] == 3);
 }
 
 static void queries_are_averaged_and_their_marks_bounded(void **state) {
