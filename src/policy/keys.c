@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "policy/values.h"
 #include "table/filter.h"
 
@@ -13,6 +14,7 @@
 #define KEEPS LOOSER_IF_LOWER, LEEWAY_STRICTER
 #define PERMITS LOOSER_IF_HIGHER, LEEWAY_STRICTER
 #define TUNES LOOSER_NEVER, LEEWAY_NEAR
+#define MINUTE_MS ((int64_t)60 * 1000)
 #define DAY_MS ((int64_t)24 * 3600 * 1000)
 #define PRIORITY_MAX 100
 
@@ -89,12 +91,14 @@ const Key *key_find(const char *name) {
     return NULL;
 }
 
-// Six minutes of history for six months is too costly.
+// Six minutes of history for six months is too costly. Only seconds after it show that minutes are meant.
 static bool check_not_months(const Key *key, const char *text, Error *err) {
-    const char *unit = text + strspn(text, "0123456789. ");
-    bool is_lone_m = (*unit == 'm' || *unit == 'M') && !isalpha((uint8_t)unit[1]) && !strpbrk(unit, "sS");
-    if (key->looser != LOOSER_IF_LOWER || !is_lone_m) return true;
-    return error_set(err, CAUSE_INVALID, "may be minutes or months: write 30min, or months as days");
+    const char *number = text + strcspn(text, "0123456789"), *unit = number + strspn(number, "0123456789. ");
+    if (key->looser != LOOSER_IF_LOWER || tolower((uint8_t)*unit) != 'm' || isalpha((uint8_t)unit[1]))
+        return true;
+    int64_t rest_ms;
+    return (duration_parse(unit + 1, &rest_ms, err) && rest_ms < MINUTE_MS) ||
+           error_set(err, CAUSE_INVALID, "may be minutes or months: write 30min, or months as days");
 }
 
 static bool parse_filter(const char *text, const char **out, Arena *arena, Error *err) {

@@ -96,6 +96,8 @@ FAULTS = [
     (tier("snapshot-retention: 6M"), "minutes or months"),
     (tier("snapshot-retention: 6m"), "minutes or months"),
     (tier("audit-window: 1M 2d"), "minutes or months"),
+    (tier("snapshot-retention: 6M 15 days"), "minutes or months"),
+    (tier("snapshot-retention: interval 6 M"), "minutes or months"),
     (tier("snapshot-retention: -1d"), "is not a duration"),
     (tier("snapshot-retention:"), "has no value"),
     (tier("target-file-size: 256"), "has no unit"),
@@ -190,7 +192,7 @@ def test_a_bad_or_missing_file_stops_any_command(dredge, write, tmp_path):
     [
         ("", "snapshot-retention: 7d", "snapshot-retention: 6d 23h"),
         ("", "min-snapshots: 1000", "min-snapshots: 9"),
-        ("", "longest-job: 24h", "longest-job: 23h"),
+        ("", "longest-job: 1440m 1s", "longest-job: 23h"),
         ("", "modes: observe", "modes: auto"),
         ("", "modes: {compact: approve}", "modes: {orphans-sweep: auto}"),
         ("", "auto-below: {bytes: 0}", "auto-below: {bytes: 1B}"),
