@@ -76,12 +76,12 @@ static void check_surroundings(Session *session, Checkup *checkup, const char *p
     }
 }
 
-static bool is_taken(Session *session, const TableEntry *entry, const char *name) {
-    return !entry || session_assignment(session, name, NULL).entry == entry;
+static bool is_taken(Session *session, const char *name) {
+    return !session->entry || session_assignment(session, name, NULL).entry == session->entry;
 }
 
 // The first table stands for the rest: a fleet's tables share their store and keys, as a rule.
-static void check_pattern(Session *session, Checkup *checkup, const char *pattern, const TableEntry *entry) {
+static void check_pattern(Session *session, Checkup *checkup, const char *pattern) {
     Discovery found = {0};
     Error err;
     session->arguments.table = pattern;
@@ -90,7 +90,7 @@ static void check_pattern(Session *session, Checkup *checkup, const char *patter
     if (ok && found.problems.count) ok = error_set(&err, CAUSE_STORAGE, "%s", found.problems.items[0]);
     size_t count = 0;
     for (size_t i = 0; i < found.names.count; i++)
-        if (is_taken(session, entry, found.names.items[i]) && !count++)
+        if (is_taken(session, found.names.items[i]) && !count++)
             session->arguments.table = found.names.items[i];
     if (!ok) {
         checkup_add_error(checkup, "discovery", CHECK_FAILED, &err);
@@ -107,8 +107,8 @@ static void check_pattern(Session *session, Checkup *checkup, const char *patter
     }
 }
 
-// `entry` is NULL for what the arguments name.
-static void check_place(Session *session, Checkup *checkup, const TableEntry *entry) {
+static void check_place(Session *session, Checkup *checkup) {
+    const TableEntry *entry = session->entry;
     const Arguments *arguments = &session->arguments;
     const char *name = arguments->table ? arguments->table : "*";
     checkup->subject = entry                ? config_entry_title(entry, checkup->arena)
@@ -122,7 +122,7 @@ static void check_place(Session *session, Checkup *checkup, const TableEntry *en
     }
     if (arguments->catalog) checkup_add(checkup, "catalog", CHECK_OK, "connected");
     if (entry ? discover_is_pattern(name) : session_may_name_many(session, name)) {
-        check_pattern(session, checkup, name, entry);
+        check_pattern(session, checkup, name);
         return;
     }
     check_named_table(session, checkup);
@@ -137,17 +137,8 @@ static void check_entry(const Session *parent, Checkup *checkup, const TableEntr
                        .env = parent->env,
                        .config = parent->config,
                        .wrap_store = parent->wrap_store};
-    session.arguments.catalog = entry->catalog ? entry->catalog->name : NULL;
-    session.arguments.table = entry->pattern;
-    session.arguments.properties = (TextList){0};
-    for (size_t i = 0; i < entry->properties.count; i++) {
-        const Property *property = &entry->properties.items[i];
-        LIST_PUSH(&session.arena, &session.arguments.properties,
-                  arena_printf(&session.arena, "%s=%s", property->key, property->value));
-    }
-    for (size_t i = 0; i < parent->arguments.properties.count; i++)
-        LIST_PUSH(&session.arena, &session.arguments.properties, parent->arguments.properties.items[i]);
-    check_place(&session, checkup, entry);
+    session_take_entry(&session, entry);
+    check_place(&session, checkup);
     session.config = NULL;
     session.env.pool = NULL;
     session_end(&session);
@@ -167,7 +158,7 @@ static void check_state(Session *session, Checkup *checkup) {
 void doctor_examine(Session *session, Checkup *checkup) {
     Error stop;
     if (session->arguments.table || session->arguments.catalog) {
-        check_place(session, checkup, NULL);
+        check_place(session, checkup);
     } else {
         for (size_t i = 0; i < session->config->entries.count && env_check_cancelled(&session->env, &stop);
              i++)

@@ -164,8 +164,7 @@ static bool survey_entry(Session *session, const TableEntry *entry, Fleet *fleet
     Arena *arena = &session->arena;
     const char *title = config_entry_title(entry, arena);
     session_disconnect(session);
-    session->arguments.catalog = entry->catalog ? entry->catalog->name : NULL;
-    session->arguments.table = entry->pattern;
+    session_take_entry(session, entry);
     Discovery found;
     if (!session_connect(session, err) ||
         !discover_tables(session_store(session), session->catalog, entry->pattern, arena, &found, err)) {

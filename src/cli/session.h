@@ -20,10 +20,11 @@ typedef struct {
     UuidText run_id;
     int64_t started_ms;
 
-    Config *config;          // NULL without one, and then so is the profile.
-    Assignment assignment;   // Of the open table.
-    const Profile *profile;  // Its terms' own. Where the arguments are silent, they have its values.
-    bool has_mode;           // An action has begun under a configuration.
+    Config *config;           // NULL without one, and then so is the profile.
+    const TableEntry *entry;  // The one that the arguments stand for, while all entries are gone through.
+    Assignment assignment;    // Of the open table.
+    const Profile *profile;   // Its terms' own. Where the arguments are silent, they have its values.
+    bool has_mode;            // An action has begun under a configuration.
     Mode mode;
 
     // An action sets these.
@@ -53,9 +54,9 @@ MUST_USE bool session_start(Session *session, Error *err);
 // Opens the store, which refuses to write, and the catalog if the arguments name one. Once is enough.
 MUST_USE bool session_connect(Session *session, Error *err);
 // Undoes that, also after a failure, so that other arguments can be connected. No table may be open.
+void session_disconnect(Session *session);
 // A service gives its child one table, whatever that is called.
 bool session_may_name_many(const Session *session, const char *name);
-void session_disconnect(Session *session);
 Store *session_store(const Session *session);
 // Connects, and opens the table that the arguments name.
 MUST_USE bool session_open_table(Session *session, OpenOptions options, Error *err);
@@ -86,6 +87,8 @@ void session_end(Session *session);
 const char *session_config_path(const Session *session);  // --config, else $DREDGE_CONFIG, else NULL.
 // For any table of the session's catalog or store. `location` may be NULL. Zero without a configuration.
 Assignment session_assignment(Session *session, const char *name, const char *location);
+// Before connecting: has the arguments name the entry's catalog and pattern, with its store's properties.
+void session_take_entry(Session *session, const TableEntry *entry);
 // A mistyped tier would select nothing, while its operator believes otherwise. Accepts NULL.
 MUST_USE bool session_check_tier(const Session *session, const char *tier, Error *err);
 // The steps by which the functions above bring in the configuration.

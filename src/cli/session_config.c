@@ -29,6 +29,20 @@ bool session_load_config(Session *session, Error *err) {
     return true;
 }
 
+void session_take_entry(Session *session, const TableEntry *entry) {
+    session->entry = entry;
+    session->arguments.catalog = entry->catalog ? entry->catalog->name : NULL;
+    session->arguments.table = entry->pattern;
+}
+
+// An entry's pattern need not match itself, and may match an earlier entry's.
+static const Properties *store_properties(const Session *session) {
+    const Arguments *arguments = &session->arguments;
+    if (!session->config || arguments->catalog || !arguments->table) return NULL;
+    return session->entry ? &session->entry->properties
+                          : config_store_properties(session->config, arguments->table);
+}
+
 CatalogAddress session_configured_address(const Session *session) {
     const Arguments *arguments = &session->arguments;
     const Config *config = session->config;
@@ -36,9 +50,7 @@ CatalogAddress session_configured_address(const Session *session) {
         config && arguments->catalog ? config_catalog(config, arguments->catalog) : NULL;
     CatalogAddress address = catalog ? catalog->address : (CatalogAddress){.uri = arguments->catalog};
     if (arguments->catalog_name) address.name = arguments->catalog_name;
-    const Properties *of_store = config && !arguments->catalog && arguments->table
-                                     ? config_store_properties(config, arguments->table)
-                                     : NULL;
+    const Properties *of_store = store_properties(session);
     if (of_store) address.properties = *of_store;
     return address;
 }

@@ -96,6 +96,13 @@ def test_a_path_entry_brings_its_stores_properties(dredge, write, s3, tmp_path):
     assert len(table.data_files()) == 1
 
 
+def test_each_entry_is_searched_with_its_own_stores_properties(dredge, write, s3, tmp_path):
+    table = S3Delta(s3, tmp_path).fill(commits=1)
+    config = write(f"tables: [{{path: 's3://{table.bucket}/shop/[a-z]*', properties: {s3.properties}}}]")
+    assert [one["table"] for one in dredge.json("inspect", "--config", config)["tables"]] == [table.location]
+    assert dredge.json("doctor", "--config", config, "--dry-run")["failed_checks"] == 0
+
+
 def test_explain_says_where_each_value_comes_from(dredge, explain, write, tmp_path):
     properties = {"history.expire.min-snapshots-to-keep": "50", "write.target-file-size-bytes": str(1 << 26)}
     table = Iceberg(tmp_path / "lake", properties=properties).fill(commits=1)
