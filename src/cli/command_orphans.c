@@ -138,12 +138,16 @@ static bool apply(Session *session, const OrphanPlan *plan, const Permit *permit
     return ok;
 }
 
+static bool lets_more_pass_unasked(const Profile *own, const Profile *other) {
+    return own->auto_below_bytes > other->auto_below_bytes ||
+           (own->auto_below_bytes && own->auto_below_share > other->auto_below_share);
+}
+
 static bool asks_for_more(const Profile *other, const Session *session, const OrphanPlan *plan) {
-    const Profile *own = session->profile;
     Mode mode = other->modes[ACTION_ORPHANS_SWEEP];
     return mode < session->mode ||
            (mode == MODE_APPROVE && session->mode == MODE_APPROVE &&
-            own->auto_below_bytes > other->auto_below_bytes) ||
+            lets_more_pass_unasked(session->profile, other)) ||
            ((profile_orphan_age_ms(other) > plan->own_age_ms ||
              other->orphan_grace_ms > plan->request.grace_ms) &&
             !session->arguments.allow_short_retention);

@@ -109,7 +109,7 @@ static bool run(Session *session, Error *err) {
         return false;
     TableId table;
     TableKey key = session_table_key(session);
-    if (!state_table(session->state, &key, &table, err)) return false;
+    if (!state_find_table(session->state, &key, &table, err)) return false;
     Listing listing = {
         session, arguments->grace.is_given ? arguments->grace.ms : profile_orphan_grace_ms(session->profile),
         .csv = csv_begin(session->out.file)};

@@ -171,11 +171,11 @@ def test_a_sweep_heeds_the_terms_of_a_table_that_shares_the_folder(dredge, write
     stray = other.folder / "stray.parquet"
     stray.write_bytes(b"PAR1")
 
-    def args(stricter):
+    def args(stricter, both="modes: auto"):
         config = write(
             f"""
             catalogs: {{prod: {{uri: "{table.args[1]}"}}}}
-            tiers: {{p2: {{modes: auto}}, p3: {{modes: auto}}}}
+            tiers: {{p2: {{{both}}}, p3: {{{both}}}}}
             tables:
               - {{catalog: prod, match: "*", override: {{shared-with: [{other.folder}]}}}}
               - {{path: {other.folder}, tier: p3, override: {{{stricter}}}}}
@@ -186,6 +186,9 @@ def test_a_sweep_heeds_the_terms_of_a_table_that_shares_the_folder(dredge, write
     dredge("orphans", "mark", *args(""), later=days(8))
     for stricter in ["longest-job: 10d", "orphan-grace: 2d", "modes: observe", "modes: approve"]:
         assert "stricter" in dredge("orphans", "sweep", *args(stricter), later=days(10), status=3).stderr
+    for stricter in ["auto-below: {bytes: 1MiB}", "auto-below: {share: 1%}"]:
+        wary = args(stricter, both="auto-below: {bytes: 1GiB}")
+        assert "stricter" in dredge("orphans", "sweep", *wary, later=days(10), status=3).stderr
     for paused in [other.args, ["--tier", "p3"]]:
         dredge("pause", *paused)
         error = dredge.json("orphans", "sweep", *args(""), later=days(10), status=3)["error"]
@@ -215,7 +218,8 @@ def test_trying_a_draft_leaves_a_table_in_its_paused_tier(dredge, configure, tmp
     table = Delta(tmp_path / "lake").fill(commits=1)
     dredge("compact", *table.args, *configure(table, tier="p1"))
     dredge("pause", "--tier", "p1")
-    dredge("compact", *table.args, *configure(table, tier="p3"), "--dry-run")
+    for look in [["compact", "--dry-run"], ["orphans", "list"], ["inspect"]]:
+        dredge(*look, *table.args, *configure(table, tier="p3"))
     assert dredge.json("compact", *table.args, status=3)["outcome"] == "paused"
 
 
