@@ -9,14 +9,12 @@
 #include "table/folder_walk.h"
 
 #define HIDDEN_NOTE "it may be an index, or another format's metadata"
-#define KEYS_PER_BATCH 256
 
 typedef struct {
     Table *table;
     OrphanListing *listing;
     const char *real_root;
-    PathKey keys[KEYS_PER_BATCH];  // Of paths that are yet to be entered in the set.
-    size_t key_count;
+    PathBatch paths;
     Arena scratch;
 } Walk;
 
@@ -64,16 +62,8 @@ static bool is_hidden_by_dredge_alone(Walk *walk, const FileInfo *entry) {
     return !strchr("._", entry->name[0]) && !neighbours_is_uniform(walk->table);
 }
 
-static bool enter_keys(Walk *walk, Error *err) {
-    size_t count = walk->key_count;
-    walk->key_count = 0;
-    return path_set_add_keys(walk->listing->paths, walk->keys, count, err);
-}
-
 static bool add_file(Walk *walk, const ListedFile *file, Error *err) {
-    walk->keys[walk->key_count++] = path_key(file->path);
-    return file_list_add(walk->listing->files, file, err) &&
-           (walk->key_count < KEYS_PER_BATCH || enter_keys(walk, err));
+    return file_list_add(walk->listing->files, file, err) && path_batch_add(&walk->paths, file->path, err);
 }
 
 // The table's own log is hidden, but for what dredge's crashes left in it.
@@ -164,11 +154,11 @@ bool orphan_listing_take(Table *table, OrphanListing *out, Error *err) {
                            .shields.arena = &out->arena,
                            .arena.budget = env->budget};
     out->root = arena_strdup(&out->arena, table->info.location);
-    Walk walk = {table, out, .real_root = store_resolve(table->store, out->root, &out->arena)};
+    Walk walk = {table, out, store_resolve(table->store, out->root, &out->arena), .paths.set = out->paths};
     bool ok = (path_is_remote(walk.real_root)
                    ? store_list_tree(table->store, out->root, visit_object, &walk, err)
                    : folder_walk(env, table->store, out->root, visit_entry, &walk, err)) &&
-              enter_keys(&walk, err);
+              path_batch_flush(&walk.paths, err);
     arena_free(&walk.scratch);
     return ok;
 }

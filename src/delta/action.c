@@ -30,6 +30,11 @@ const char *action_key(ActionKind kind) {
     return ACTION_KEYS[kind];
 }
 
+bool action_ignore(void *context, const Action *action, Error *err) {
+    (void)context, (void)action, (void)err;
+    return true;
+}
+
 static bool decode_count(Slice token, int64_t *out) {
     return text_to_int64(token, out) && *out >= 0;
 }

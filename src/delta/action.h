@@ -63,6 +63,7 @@ typedef struct {
 } Action;
 
 typedef bool ActionVisitor(void *context, const Action *action, Error *err);
+bool action_ignore(void *context, const Action *action, Error *err);
 
 // By the key that the log uses, such as "metaData".
 ActionKind action_kind(Slice key);

@@ -4,13 +4,10 @@
 #include "delta/uri.h"
 #include "table/path_set.h"
 
-#define PROTECTION_PROPERTY "delta.requireCheckpointProtectionBeforeVersion"
-
 // Finds the removes that only the log below a cut records.
 typedef struct {
     const Snapshot *snapshot;
     const Hold *retention;
-    int64_t cut;
     PathSet *remembered;
     int64_t highest_cut;  // That would keep all those found so far.
 } Records;
@@ -44,7 +41,7 @@ static bool find_highest_cut(const Holds *files, const Checkpoint *checkpoint, i
     const Hold *retention = &files->list.items[0];
     int64_t cut = *highest_cut = checkpoint->version;
     if (cut <= retention->version + 1) return true;
-    Records records = {snapshot, retention, cut, path_set_new(snapshot->table.env), cut};
+    Records records = {snapshot, retention, path_set_new(snapshot->table.env), cut};
     Arena arena = {.budget = snapshot->arena.budget};
     SizedPathList read;
     bool ok = mentions_live(snapshot, mention_collect, records.remembered, err) &&

@@ -131,13 +131,6 @@ bool checkpoint_read_back(const Env *env, const Log *log, const Checkpoint *chec
     return ok;
 }
 
-static bool pass_over(void *context, const Action *action, Error *err) {
-    (void)context;
-    (void)action;
-    (void)err;
-    return true;
-}
-
 bool checkpoint_sidecars(const Env *env, const Log *log, const Checkpoint *checkpoint, Arena *arena,
                          SizedPathList *out, Error *err) {
     *out = (SizedPathList){0};
@@ -146,7 +139,7 @@ bool checkpoint_sidecars(const Env *env, const Log *log, const Checkpoint *check
         SizedPathList files = {0};
         LIST_PUSH(arena, &files, (SizedPath){log_file_path(log, part, arena), part->info.size_bytes});
         CheckpointReader reader = {
-            env, log, checkpoint->version, .visit = pass_over, .arena = arena, .files = &files};
+            env, log, checkpoint->version, .visit = action_ignore, .arena = arena, .files = &files};
         if (!read_file(&reader, 0, err)) return false;
         for (size_t s = 1; s < files.count; s++) LIST_PUSH(arena, out, files.items[s]);
     }

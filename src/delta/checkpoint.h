@@ -21,7 +21,7 @@ MUST_USE bool checkpoint_sidecars(const Env *env, const Log *log, const Checkpoi
 MUST_USE bool checkpoint_read(const Env *env, const Log *log, const Checkpoint *checkpoint,
                               ActionVisitor *visit, void *context, Arena *arena, SizedPathList *files,
                               Error *err);
-// The same, which reads to DEPTH_FILES.
+// The same to any depth, where that reads to DEPTH_FILES.
 MUST_USE bool checkpoint_read_to_depth(const Env *env, const Log *log, const Checkpoint *checkpoint,
                                        Depth depth, ActionVisitor *visit, void *context, Arena *arena,
                                        SizedPathList *files, Error *err);

@@ -3,10 +3,8 @@
 #include <strings.h>
 
 #define INTERVAL_DEFAULT 10
-#define TOMBSTONE_AGE_MS_DEFAULT ((int64_t)7 * 24 * 3600 * 1000)
 #define JSON_STATS_PROPERTY "delta.checkpoint.writeStatsAsJson"
 #define TYPED_STATS_PROPERTY "delta.checkpoint.writeStatsAsStruct"
-#define PROTECTION_PROPERTY "delta.requireCheckpointProtectionBeforeVersion"
 
 // Sets `is_first` to whether the property has the first of two values, and leaves it alone if it is not set.
 static bool read_choice(const Metadata *metadata, const char *key, const char *first, const char *second,
@@ -30,11 +28,8 @@ static bool read_stats_forms(const Metadata *metadata, CheckpointSettings *out, 
 
 static const char *why_refused(const Metadata *metadata, const CheckpointSettings *settings) {
     const Protocol *protocol = &metadata->protocol;
-    const char *coordinator =
-        metadata_property(metadata, "delta.coordinatedCommits.commitCoordinator-preview");
-    if (coordinator && *coordinator)
-        return "delta.coordinatedCommits.commitCoordinator-preview is set, so the log may not show all "
-               "commits";
+    if (metadata_is_set(metadata, COORDINATOR_PROPERTY))
+        return COORDINATOR_PROPERTY " is set, so the log may not show all commits";
     if (settings->has_typed_stats && metadata->schema.unreadable) return metadata->schema.unreadable;
     if (settings->has_json_stats) return NULL;
     if (protocol_lists(protocol, "variantShredding"))
@@ -48,14 +43,14 @@ static const char *why_refused(const Metadata *metadata, const CheckpointSetting
 
 bool checkpoint_settings_read(const Metadata *metadata, CheckpointSettings *out, Error *err) {
     *out = (CheckpointSettings){.interval_commits = INTERVAL_DEFAULT,
-                                .tombstone_age_ms = TOMBSTONE_AGE_MS_DEFAULT,
+
                                 .transaction_age_ms = FOREVER};
     WriterOptions writer = {0};
     if (!protocol_check_upkeep(&metadata->protocol, "checkpoint", err) ||
         !read_choice(metadata, "delta.checkpointPolicy", "v2", "classic", &out->is_v2, err) ||
         !read_stats_forms(metadata, out, err) || !metadata_codec(metadata, &writer, err) ||
         !metadata_integer(metadata, "delta.checkpointInterval", 1, &out->interval_commits, err) ||
-        !metadata_duration(metadata, "delta.deletedFileRetentionDuration", &out->tombstone_age_ms, err) ||
+        !metadata_file_retention(metadata, &out->tombstone_age_ms, err) ||
         !metadata_duration(metadata, "delta.setTransactionRetentionDuration", &out->transaction_age_ms, err))
         return false;
     // A classic checkpoint is always legal, and a V2 one only with the feature.

@@ -10,6 +10,10 @@ static int64_t first_commit(const Snapshot *snapshot) {
     return snapshot->version + 1 - (int64_t)snapshot->segment.commit_count;
 }
 
+static const char *classic_path(const Log *log, int64_t version, Arena *arena) {
+    return arena_printf(arena, "%s/%020" PRId64 ".checkpoint.parquet", log->folder, version);
+}
+
 static const char *final_path(const Snapshot *snapshot, CheckpointKind kind, Arena *arena) {
     const char *folder = snapshot->log.folder;
     if (kind == CHECKPOINT_COMPACTED_LOG)
@@ -18,14 +22,7 @@ static const char *final_path(const Snapshot *snapshot, CheckpointKind kind, Are
     if (kind == CHECKPOINT_V2)
         return arena_printf(arena, "%s/%020" PRId64 ".checkpoint.%s.json", folder, snapshot->version,
                             env_uuid(snapshot->table.env).text);
-    return arena_printf(arena, "%s/%020" PRId64 ".checkpoint.parquet", folder, snapshot->version);
-}
-
-static bool skip_action(void *context, const Action *action, Error *err) {
-    (void)context;
-    (void)action;
-    (void)err;
-    return true;
+    return classic_path(&snapshot->log, snapshot->version, arena);
 }
 
 // What stands under a name that dredge wants.
@@ -46,7 +43,7 @@ static bool find_occupant(const Snapshot *snapshot, int64_t version, CheckpointK
     if (!out->size_bytes)
         error_set(err, CAUSE_CORRUPT, "%s is empty", path);
     else if (kind == CHECKPOINT_COMPACTED_LOG
-                 ? actions_read(snapshot->table.store, path, out->size_bytes, skip_action, NULL, err)
+                 ? actions_read(snapshot->table.store, path, out->size_bytes, action_ignore, NULL, err)
                  : checkpoint_summarise(snapshot->table.env, &snapshot->log, &(Checkpoint){version, &file, 1},
                                         &out->summary, err))
         return true;
@@ -239,8 +236,7 @@ static bool write_whole_state(const Snapshot *snapshot, Arena *arena, TextList *
 
 bool checkpoint_write_classic(Snapshot *snapshot, int64_t version, Arena *arena, TextList *abandoned,
                               Error *err) {
-    const char *path =
-        arena_printf(arena, "%s/%020" PRId64 ".checkpoint.parquet", snapshot->log.folder, version);
+    const char *path = classic_path(&snapshot->log, version, arena);
     Occupant occupant;
     if (!find_occupant(snapshot, version, CHECKPOINT_CLASSIC, path, &occupant, err)) return false;
     if (occupant.exists) return true;

@@ -8,14 +8,12 @@
 #include "delta/tail.h"
 #include "delta/vacuum.h"
 
-#define COORDINATOR_PROPERTY "delta.coordinatedCommits.commitCoordinator-preview"
 #define LOG_CLEANUP_PROPERTY "delta.enableExpiredLogCleanup"
 
 static bool check_metadata(const Metadata *metadata, Cleanup cleanup, Error *err) {
     const char *verb = cleanup == CLEANUP_METADATA ? "clean the log of" : "vacuum";
     if (!protocol_check_upkeep(&metadata->protocol, verb, err)) return false;
-    const char *coordinator = metadata_property(metadata, COORDINATOR_PROPERTY);
-    if (coordinator && *coordinator)
+    if (metadata_is_set(metadata, COORDINATOR_PROPERTY))
         return error_set(err, CAUSE_UNSUPPORTED,
                          "cannot %s this table: " COORDINATOR_PROPERTY " is set, so the log may lack commits",
                          verb);

@@ -92,8 +92,7 @@ static bool describe_table(Snapshot *snapshot, Error *err) {
     // A size that does not parse stops a compaction, and nothing else.
     WriterOptions writer = {0};
     if (metadata_writer_options(metadata, &writer, err)) info->target_file_bytes = writer.target_bytes;
-    const char *enabled = metadata_property(metadata, "dredge.enabled");
-    info->opted_out = enabled && !text_is_any_case(slice_of_text(enabled), "true");
+    info->opted_out = property_opts_out(metadata_property(metadata, ENABLED_PROPERTY));
     if (protocol_lists(&metadata->protocol, "clustering"))
         info->sort_refusal = "a clustered table is ordered by the engine that clusters it, and by no other";
     add_indicators(snapshot);

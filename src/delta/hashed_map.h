@@ -6,6 +6,7 @@
 
 #define HASHED_KEY_BYTES_MAX 56  // What a key costs just after the map has doubled.
 
+// Not a PathKey, whose alignment would make each entry a third larger.
 typedef struct {
     uint64_t low, high;
 } KeyHash;

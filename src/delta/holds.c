@@ -6,10 +6,9 @@
 #define DAY_MS ((int64_t)SECONDS_PER_DAY * 1000)
 
 bool holds_own_age(const Snapshot *snapshot, Cleanup cleanup, int64_t *age_ms, Error *err) {
-    bool is_log = cleanup == CLEANUP_METADATA;
-    *age_ms = (is_log ? 30 : 7) * DAY_MS;
-    return metadata_duration(&snapshot->metadata, is_log ? LOG_RETENTION_PROPERTY : FILE_RETENTION_PROPERTY,
-                             age_ms, err) ||
+    const Metadata *metadata = &snapshot->metadata;
+    return (cleanup == CLEANUP_METADATA ? metadata_log_retention(metadata, age_ms, err)
+                                        : metadata_file_retention(metadata, age_ms, err)) ||
            error_wrap(err, "%s", snapshot->table.info.location);
 }
 

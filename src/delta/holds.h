@@ -6,9 +6,6 @@
 
 #include "delta/mentions.h"
 
-#define FILE_RETENTION_PROPERTY "delta.deletedFileRetentionDuration"
-#define LOG_RETENTION_PROPERTY "delta.logRetentionDuration"
-
 // Something that keeps versions.
 typedef struct {
     const char *name;  // "rollback window", "reader lease nightly-export".

@@ -107,7 +107,7 @@ static bool note_named_sidecar(void *context, const NeededFile *file, Error *err
 static bool offer_sidecars(Cut *cut, Error *err) {
     cut->sidecars = file_list_new(cut->snapshot->table.env);
     cut->named_sidecars = path_set_new(cut->snapshot->table.env);
-    bool ok = list_log_folder(cut, "_sidecars", note_sidecar, err);
+    bool ok = list_log_folder(cut, SIDECAR_FOLDER, note_sidecar, err);
     if (ok && file_list_total(cut->sidecars).files)
         ok =
             visit_sidecars_from(cut->snapshot, cut->boundary, note_named_sidecar, cut->named_sidecars, err) &&
@@ -221,7 +221,7 @@ static bool need_from(Need *need, const LogFiles *files, int64_t version, Error 
 static bool need_log_from(Need *need, const Snapshot *snapshot, int64_t version, Error *err) {
     const Log *log = need->log;
     bool has_sidecars = false;
-    return store_exists(log->store, path_join(&need->scratch, log->folder, "_sidecars"), &has_sidecars,
+    return store_exists(log->store, path_join(&need->scratch, log->folder, SIDECAR_FOLDER), &has_sidecars,
                         err) &&
            (!has_sidecars || visit_sidecars_from(snapshot, version, need->visit, need->context, err)) &&
            need_from(need, &log->commits, version, err) && need_from(need, &log->checksums, version, err) &&

@@ -90,28 +90,13 @@ bool mentions_live(const Snapshot *snapshot, MentionVisitor *visit, void *contex
     return finish(&walk, packed_files_each(&snapshot->files->live, visit_live, &walk, err));
 }
 
-// Keys that are yet to be entered in the set.
-typedef struct {
-    PathSet *set;
-    PathKey keys[256];
-    size_t count;
-} Collector;
-
-static bool add_collected(Collector *collector, Error *err) {
-    size_t count = collector->count;
-    collector->count = 0;
-    return path_set_add_keys(collector->set, collector->keys, count, err);
-}
-
-static bool collect(void *context, const Mention *mention, Error *err) {
-    Collector *collector = context;
-    collector->keys[collector->count++] = path_key(mention->file.path);
-    return collector->count < COUNT_OF(collector->keys) || add_collected(collector, err);
+static bool add_to_batch(void *context, const Mention *mention, Error *err) {
+    return path_batch_add(context, mention->file.path, err);
 }
 
 bool mentions_collect_live(const Snapshot *snapshot, PathSet *set, Error *err) {
-    Collector collector = {.set = set};
-    return mentions_live(snapshot, collect, &collector, err) && add_collected(&collector, err);
+    PathBatch batch = {.set = set};
+    return mentions_live(snapshot, add_to_batch, &batch, err) && path_batch_flush(&batch, err);
 }
 
 bool mentions_tombstones(const Snapshot *snapshot, MentionVisitor *visit, void *context, Error *err) {

@@ -2,15 +2,22 @@
 
 #include <strings.h>
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "table/partition_limit.h"
 
 #define MAPPING_PROPERTY "delta.columnMapping.mode"
+#define DAY_MS ((int64_t)SECONDS_PER_DAY * 1000)
 
 const char *metadata_property(const Metadata *metadata, const char *key) {
     const MapEntry *entry = map_find(&metadata->properties, slice_of_text(key));
     return entry ? entry->pointer : NULL;
+}
+
+bool metadata_is_set(const Metadata *metadata, const char *key) {
+    const char *text = metadata_property(metadata, key);
+    return text && *text;
 }
 
 static bool property_is(const Metadata *metadata, const char *key, const char *value) {
@@ -38,6 +45,16 @@ bool metadata_integer(const Metadata *metadata, const char *key, int64_t least, 
 bool metadata_duration(const Metadata *metadata, const char *key, int64_t *out_ms, Error *err) {
     const char *text = metadata_property(metadata, key);
     return !text || duration_parse(text, out_ms, err) || invalid_property(metadata, key, err);
+}
+
+bool metadata_file_retention(const Metadata *metadata, int64_t *out_ms, Error *err) {
+    *out_ms = 7 * DAY_MS;
+    return metadata_duration(metadata, "delta.deletedFileRetentionDuration", out_ms, err);
+}
+
+bool metadata_log_retention(const Metadata *metadata, int64_t *out_ms, Error *err) {
+    *out_ms = 30 * DAY_MS;
+    return metadata_duration(metadata, "delta.logRetentionDuration", out_ms, err);
 }
 
 bool metadata_codec(const Metadata *metadata, WriterOptions *out, Error *err) {
@@ -132,23 +149,18 @@ bool metadata_decode(Slice protocol, Slice metadata, Arena *arena, Metadata *out
     return ok;
 }
 
-static bool is_set(const Metadata *metadata, const char *key) {
-    const char *text = metadata_property(metadata, key);
-    return text && *text;
-}
-
 static const char *why_not_compacted(const Metadata *metadata) {
     const Schema *schema = &metadata->schema;
     if (schema->unreadable) return schema->unreadable;
     if (schema->unwritable) return schema->unwritable;
     if (schema->root.child_count <= metadata->partition_columns.count)
         return "it has no column other than partition columns";
-    if (is_set(metadata, "delta.universalFormat.enabledFormats"))
+    if (metadata_is_set(metadata, "delta.universalFormat.enabledFormats"))
         return "delta.universalFormat.enabledFormats is set, and the UniForm metadata would go stale";
     if (metadata_flag(metadata, "delta.compatibility.symlinkFormatManifest.enabled"))
         return "delta.compatibility.symlinkFormatManifest.enabled is set, and the manifests would go stale";
-    if (is_set(metadata, "delta.coordinatedCommits.commitCoordinator-preview"))
-        return "delta.coordinatedCommits.commitCoordinator-preview is set, so commits must go through it";
+    if (metadata_is_set(metadata, COORDINATOR_PROPERTY))
+        return COORDINATOR_PROPERTY " is set, so commits must go through it";
     if (asks_for_mapping(metadata) && metadata->mapping == MAPPING_NONE)
         return MAPPING_PROPERTY " is set without the protocol for it, so readers disagree on its columns";
     if (metadata->is_iceberg_compatible && metadata->mapping == MAPPING_NONE)
@@ -157,8 +169,8 @@ static const char *why_not_compacted(const Metadata *metadata) {
         return "icebergCompatV2 is enabled, but a list or map has no delta.columnMapping.nested.ids";
     if (metadata->preserves_row_ids && !metadata->assigns_row_ids)
         return "row tracking is both enabled and suspended";
-    if (metadata->preserves_row_ids &&
-        !(is_set(metadata, ROW_ID_COLUMN_PROPERTY) && is_set(metadata, ROW_VERSION_COLUMN_PROPERTY)))
+    if (metadata->preserves_row_ids && !(metadata_is_set(metadata, ROW_ID_COLUMN_PROPERTY) &&
+                                         metadata_is_set(metadata, ROW_VERSION_COLUMN_PROPERTY)))
         return "row tracking is enabled, but its hidden columns have no names";
     return NULL;
 }

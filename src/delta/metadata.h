@@ -6,6 +6,11 @@
 #include "delta/schema.h"
 #include "rewrite/task.h"
 
+#define COORDINATOR_PROPERTY "delta.coordinatedCommits.commitCoordinator-preview"
+#define PROTECTION_PROPERTY "delta.requireCheckpointProtectionBeforeVersion"
+#define ROW_ID_COLUMN_PROPERTY "delta.rowTracking.materializedRowIdColumnName"
+#define ROW_VERSION_COLUMN_PROPERTY "delta.rowTracking.materializedRowCommitVersionColumnName"
+
 typedef struct {
     Protocol protocol;
     const char *id;
@@ -30,6 +35,8 @@ bool metadata_is_partition_column(const Metadata *metadata, const Field *field);
 
 // NULL if it is not set.
 const char *metadata_property(const Metadata *metadata, const char *key);
+// Whether it is there and not empty.
+bool metadata_is_set(const Metadata *metadata, const char *key);
 // Whether it is set to "true", in any letter case.
 bool metadata_flag(const Metadata *metadata, const char *key);
 
@@ -41,5 +48,6 @@ MUST_USE bool metadata_duration(const Metadata *metadata, const char *key, int64
 MUST_USE bool metadata_codec(const Metadata *metadata, WriterOptions *out, Error *err);
 MUST_USE bool metadata_writer_options(const Metadata *metadata, WriterOptions *out, Error *err);
 
-#define ROW_ID_COLUMN_PROPERTY "delta.rowTracking.materializedRowIdColumnName"
-#define ROW_VERSION_COLUMN_PROPERTY "delta.rowTracking.materializedRowCommitVersionColumnName"
+// How long removed files, and the log, are kept: the table's own setting, or else the format's default.
+MUST_USE bool metadata_file_retention(const Metadata *metadata, int64_t *out_ms, Error *err);
+MUST_USE bool metadata_log_retention(const Metadata *metadata, int64_t *out_ms, Error *err);

@@ -7,7 +7,6 @@
 
 #define ROW_TRACKING_DOMAIN "delta.rowTracking"
 #define CLUSTERING_DOMAIN "delta.clustering"
-#define RUN_ID_KEY "dredge.run-id"
 
 // File actions, one after another as file_action_pack leaves them. Their bytes are charged to the budget.
 typedef struct {

@@ -1,9 +1,9 @@
 // vacuum.h: the data, vector and change files that may go: the half of a VACUUM that needs no listing.
 //
 // V1. Only a file that the log shows as removed is offered, so forgotten tombstones cannot shorten a
-// retention. V2. Whatever the log names is live, kept by a hold, or offered here, unless it is hidden or
-// another table's.
-//     The rest is for the search for orphans.
+//     retention.
+// V2. Whatever the log names is live, kept by a hold, or offered here, unless it is hidden or another
+//     table's. The rest is for the search for orphans.
 #pragma once
 
 #include "delta/snapshot.h"

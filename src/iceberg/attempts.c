@@ -31,8 +31,8 @@ static bool finds_commit(Attempts *attempts, const Metadata *newest) {
 }
 
 static bool check_enabled(const Metadata *newest, Error *err) {
-    const char *enabled = metadata_setting(newest, "dredge.enabled");
-    return !enabled || text_is_any_case(slice_of_text(enabled), "true") ||
+    const char *enabled = metadata_setting(newest, ENABLED_PROPERTY);
+    return !property_opts_out(enabled) ||
            error_set(err, CAUSE_CONFLICT, "another writer set the table property dredge.enabled to %s",
                      enabled);
 }

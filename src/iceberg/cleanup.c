@@ -71,7 +71,7 @@ bool cleanup_check_unchanged(const IcebergTable *table, const Metadata *newest, 
     static const char *const KEYS[] = {"gc.enabled",
                                        "history.expire.max-snapshot-age-ms",
                                        "history.expire.min-snapshots-to-keep",
-                                       "dredge.enabled",
+                                       ENABLED_PROPERTY,
                                        "dredge.audit-window",
                                        "dredge.rollback-window",
                                        "dredge.writer-marker-retention",
@@ -81,9 +81,7 @@ bool cleanup_check_unchanged(const IcebergTable *table, const Metadata *newest, 
     if (!location_equal(table->metadata->location, newest->location))
         return error_set(err, CAUSE_CONFLICT, "another writer moved the table to %s", newest->location);
     for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
-        const char *before = metadata_setting(table->metadata, KEYS[i]);
-        const char *now = metadata_setting(newest, KEYS[i]);
-        if (before && now ? strcmp(before, now) == 0 : before == now) continue;
+        if (metadata_same_setting(table->metadata, newest, KEYS[i])) continue;
         error_set(err, CAUSE_CONFLICT, "another writer changed the table property %s", KEYS[i]);
         return error_hint(err, "run again, to plan by the new value");
     }

@@ -2,9 +2,8 @@
 // whatever else the newest snapshot has.
 #include "iceberg/cluster_commit.h"
 
-#include "iceberg/attempts.h"
-#include "iceberg/change.h"
 #include "iceberg/cluster_write.h"
+#include "iceberg/snapshot_commit.h"
 
 // The payload of a ManifestCommit.
 typedef struct {
@@ -15,20 +14,12 @@ typedef struct {
 } Expectation;
 
 typedef struct {
+    SnapshotCommit base;
     IcebergTable *table;
     const ManifestPlan *plan;
-    const char *run_id;
-    Arena arena;
-    Map sources;        // By path, to the Census.
-    Censuses censuses;  // Of what other writers have added.
-    SnapshotFiles files;
+    Map sources;  // By path, to the Census.
     ManifestList written;
-    Attempts attempts;
     Expectation expectation;
-
-    // The last attempt that was sent:
-    NewSnapshot sent;
-    size_t first_own_file;  // Its manifest list's place among the created files. What follows is its own too.
 } Commit;
 
 static bool check_rewrite(Table *base, Error *err) {
@@ -47,7 +38,7 @@ static bool write_manifests(Commit *commit, PlanningCost *cost, Error *err) {
         const ClusterGroup *group = &clustering->groups.items[g];
         size_t first = written->count;
         if (cluster_source_entries(group) &&
-            !cluster_write(group, &commit->files, written, &commit->expectation.digest, err))
+            !cluster_write(group, &commit->base.files, written, &commit->expectation.digest, err))
             return false;
         cluster_add_cost(group, written->count ? written->items + first : NULL, written->count - first, cost);
         for (size_t m = 0; m < group->members.count; m++) {
@@ -68,10 +59,10 @@ static bool prove_manifests(Commit *commit, Error *err) {
         ManifestFile file = commit->written.items[i];
         file.sequence = metadata->format_version == 1 ? 0 : metadata->last_sequence + 1;
         if (metadata->format_version >= 3) file.first_row_id = metadata->next_row_id;
-        LIST_PUSH(&commit->arena, &listed, file);
+        LIST_PUSH(&commit->base.arena, &listed, file);
     }
-    return manifests_prove(&commit->files.reader, &listed, metadata->next_row_id, &commit->expectation.digest,
-                           err);
+    return manifests_prove(&commit->base.files.reader, &listed, metadata->next_row_id,
+                           &commit->expectation.digest, err);
 }
 
 // What its entries inherit counts too: the first commit after an upgrade to v3 gives old manifests row ids.
@@ -85,7 +76,8 @@ static bool is_source(const Commit *commit, const Census *census) {
 static bool list_manifests(Commit *commit, const ManifestList *tip, bool of_deletes, Arena *arena,
                            ManifestList *out, NewSnapshot *snapshot, Error *err) {
     CensusList censuses = {0};
-    if (!census_collect(&commit->censuses, &commit->files.reader, tip, of_deletes, arena, &censuses, err))
+    if (!census_collect(&commit->base.censuses, &commit->base.files.reader, tip, of_deletes, arena, &censuses,
+                        err))
         return false;
     for (size_t i = 0; i < commit->written.count; i++) {
         ManifestFile file = commit->written.items[i];
@@ -121,8 +113,8 @@ static bool rebase(Commit *commit, const Metadata *newest, Arena *arena, Manifes
     snapshot->parent_id = ref->snapshot_id;
     commit->expectation.kept = (Tally){0};
     ManifestList tip;
-    if (!manifest_list_read(&commit->files.reader, metadata_snapshot(newest, ref->snapshot_id), arena, &tip,
-                            err) ||
+    if (!manifest_list_read(&commit->base.files.reader, metadata_snapshot(newest, ref->snapshot_id), arena,
+                            &tip, err) ||
         !list_manifests(commit, &tip, false, arena, out, snapshot, err) ||
         !list_manifests(commit, &tip, true, arena, out, snapshot, err))
         return false;
@@ -133,62 +125,45 @@ static bool rebase(Commit *commit, const Metadata *newest, Arena *arena, Manifes
 static bool write_list(Commit *commit, const ManifestList *manifests, Arena *arena, NewSnapshot *snapshot,
                        Error *err) {
     ManifestList read = {0};
-    commit->first_own_file = commit->files.created.paths.count;
-    return manifest_list_write(&commit->files, snapshot->parent_id, manifests, &snapshot->list, err) &&
-           (manifest_list_read_file(&commit->files.reader, snapshot->list.path, arena, &read, err) ||
+    return snapshot_commit_write_list(&commit->base, manifests, snapshot, err) &&
+           (manifest_list_read_file(&commit->base.files.reader, snapshot->list.path, arena, &read, err) ||
             proof_blame(err)) &&
            manifest_list_prove(&read, manifests, err);
 }
 
 static CommitOutcome try_on(void *context, Metadata *newest, Error *err) {
     Commit *commit = context;
-    SnapshotFiles *files = &commit->files;
     Arena *arena = &newest->arena;
     Settings *settings = ARENA_NEW(arena, Settings, 1);
-    files->reader.metadata = newest;
-    files->settings = settings;
-    while (!files->snapshot_id || metadata_snapshot(newest, files->snapshot_id))
-        files->snapshot_id = (int64_t)(env_random_u64(files->reader.env) >> 1);
-    NewSnapshot snapshot = {.id = files->snapshot_id,
-                            .branch = iceberg_branch(commit->table),
-                            .run_id = commit->run_id,
-                            .manifests_created = commit->written.count,
-                            .entries_processed = commit->plan->entries};
+    NewSnapshot snapshot = snapshot_commit_draft(&commit->base, newest, settings);
+    snapshot.manifests_created = commit->written.count;
+    snapshot.entries_processed = commit->plan->entries;
     ManifestList manifests = {0};
     if (!settings_load_for_metadata(newest, arena, settings, err) ||
         !rebase(commit, newest, arena, &manifests, &snapshot, err) ||
         !write_list(commit, &manifests, arena, &snapshot, err) ||
-        !env_check_cancelled(files->reader.env, err))
+        !env_check_cancelled(commit->table->table.env, err))
         return COMMIT_REJECTED;
-    commit->sent = snapshot;
     commit->expectation.first_new_row_id = newest->next_row_id;
-    CatalogChange change;
-    change_build(newest, settings, &snapshot, env_now_ms(files->reader.env), &change);
-    const char *id = number_text(arena, snapshot.id);
-    return attempts_send(&commit->attempts, newest, &change, id, arena_printf(arena, "snapshot %s", id), err);
-}
-
-static bool has_landed(void *context, const Metadata *newest) {
-    const Commit *commit = context;
-    return metadata_snapshot(newest, commit->files.snapshot_id) != NULL;
+    return snapshot_commit_send(&commit->base, newest, &snapshot, err);
 }
 
 static CommitOutcome write_and_send(Commit *commit, Error *err) {
-    Settings *settings = ARENA_NEW(&commit->arena, Settings, 1);
-    if (!settings_load_for_metadata(commit->table->metadata, &commit->arena, settings, err))
+    Settings *settings = ARENA_NEW(&commit->base.arena, Settings, 1);
+    if (!settings_load_for_metadata(commit->table->metadata, &commit->base.arena, settings, err))
         return COMMIT_REJECTED;
     settings->manifest_target_bytes = commit->plan->target_bytes;
-    commit->files.settings = settings;
-    commit->files.least_room_bytes = ROOM_BYTES_MIN;
+    commit->base.files.settings = settings;
+    commit->base.files.least_room_bytes = ROOM_BYTES_MIN;
     PlanningCost *cost = &commit->expectation.cost;
     if (!write_manifests(commit, cost, err)) return COMMIT_REJECTED;
     if (!planning_gains(&commit->plan->before, cost, GAIN_SHARE_MIN / 2)) return COMMIT_LANDED;
-    return prove_manifests(commit, err) ? attempts_run(&commit->attempts, err) : COMMIT_REJECTED;
+    return prove_manifests(commit, err) ? attempts_run(&commit->base.attempts, err) : COMMIT_REJECTED;
 }
 
 static void report_sent(const Commit *commit, Arena *arena, ManifestCommit *out) {
-    out->version = number_text(arena, commit->sent.id);
-    out->previous_version = number_text(arena, commit->sent.parent_id);
+    out->version = number_text(arena, commit->base.sent.id);
+    out->previous_version = number_text(arena, commit->base.sent.parent_id);
     out->payload = arena_copy(arena, slice_of(&commit->expectation, sizeof commit->expectation)).data;
     for (size_t i = 0; i < commit->written.count; i++) {
         const ManifestFile *file = &commit->written.items[i];
@@ -198,39 +173,21 @@ static void report_sent(const Commit *commit, Arena *arena, ManifestCommit *out)
     }
     LIST_PUSH(
         arena, &out->written,
-        (ListedFile){arena_strdup(arena, commit->sent.list.path), FILE_MANIFEST_LIST, .size_bytes = -1});
-}
-
-// The manifests were created first, and then the files of each attempt.
-static void report(const Commit *commit, CommitOutcome outcome, Arena *arena, ManifestCommit *out) {
-    *out = (ManifestCommit){.attempts = commit->attempts.count};
-    bool may_be_live = outcome != COMMIT_REJECTED && commit->attempts.count;
-    if (may_be_live) report_sent(commit, arena, out);
-    if (commit->attempts.is_any_draft_live) return;
-    const TextList *created = &commit->files.created.paths;
-    size_t end = may_be_live ? commit->first_own_file : created->count;
-    for (size_t i = may_be_live ? commit->written.count : 0; i < end; i++)
-        LIST_PUSH(arena, &out->abandoned, arena_strdup(arena, created->items[i]));
+        (ListedFile){arena_strdup(arena, commit->base.sent.list.path), FILE_MANIFEST_LIST, .size_bytes = -1});
 }
 
 static CommitOutcome commit_manifests(Table *base, const ManifestPlan *plan, const ManifestRequest *request,
                                       Arena *arena, ManifestCommit *out, Error *err) {
     IcebergTable *table = iceberg_of(base);
-    Commit commit = {.table = table, .plan = plan, .run_id = request->run_id, .arena.budget = arena->budget};
-    commit.sources.arena = &commit.arena;
-    commit.censuses = (Censuses){{.arena = &commit.arena}, &table->partitions, &table->censuses};
-    commit.files =
-        (SnapshotFiles){.reader = table->reader, .uuid = env_uuid(base->env), .created.arena = &commit.arena};
-    commit.attempts = (Attempts){.table = table,
-                                 .try_on = try_on,
-                                 .has_landed = has_landed,
-                                 .context = &commit,
-                                 .record_intent = request->record_intent,
-                                 .intent_context = request->context,
-                                 .created = &commit.files.created};
+    Commit commit = {.table = table, .plan = plan, .sources.arena = &commit.base.arena};
+    snapshot_commit_start(&commit.base, request->run_id,
+                          (Attempts){table, try_on, .record_intent = request->record_intent,
+                                     .intent_context = request->context});
     CommitOutcome outcome = write_and_send(&commit, err);
-    report(&commit, outcome, arena, out);
-    arena_free(&commit.arena);
+    *out = (ManifestCommit){.attempts = commit.base.attempts.count,
+                            .abandoned = snapshot_commit_abandoned(&commit.base, outcome, arena)};
+    if (snapshot_commit_may_be_live(&commit.base, outcome)) report_sent(&commit, arena, out);
+    snapshot_commit_end(&commit.base);
     return outcome;
 }
 

@@ -43,7 +43,7 @@ void survivors_add(Survivors *survivors, const DataRecord *record) {
     if (named) named->number = true;
 }
 
-bool survivors_escape(const Survivors *survivors, const DeleteFile *file) {
+bool delete_is_dangling(const Survivors *survivors, const DeleteFile *file) {
     // Dropping it means writing a manifest of its spec.
     const Spec *spec =
         metadata_spec(survivors->metadata, partitions_key(survivors->partitions, file->partition)->spec_id);

@@ -19,4 +19,4 @@ void survivors_start(Survivors *survivors, const DeleteIndex *index, PositionRea
 // Every live data file must be added before any delete file is judged.
 void survivors_add(Survivors *survivors, const DataRecord *record);
 // Whether the delete file can be dropped.
-bool survivors_escape(const Survivors *survivors, const DeleteFile *file);
+bool delete_is_dangling(const Survivors *survivors, const DeleteFile *file);

@@ -88,12 +88,12 @@ static bool visit_entry(Walk *walk, const Spec *spec, const ManifestEntry *entry
 }
 
 static bool note_live_files(Walk *walk, const Manifest *manifest, Error *err) {
-    PathKey *keys = ARENA_NEW(&walk->arena, PathKey, manifest->entries.count);
-    size_t count = 0;
-    for (size_t i = 0; i < manifest->entries.count; i++)
-        if (entry_is_live(&manifest->entries.items[i]))
-            keys[count++] = path_key(manifest->entries.items[i].path);
-    return path_set_add_keys(walk->table->live_files, keys, count, err);
+    PathBatch batch = {.set = walk->table->live_files};
+    for (size_t i = 0; i < manifest->entries.count; i++) {
+        const ManifestEntry *entry = &manifest->entries.items[i];
+        if (entry_is_live(entry) && !path_batch_add(&batch, entry->path, err)) return false;
+    }
+    return path_batch_flush(&batch, err);
 }
 
 static bool visit_manifest(void *context, const Manifest *manifest, Error *err) {
@@ -175,7 +175,7 @@ static void file_deletes_by_partition(IcebergTable *table, Arena *arena) {
         Partition *partition = list_partition(table, file->partition);
         partition->delete_files++;
         partition->delete_bytes += file->size_bytes;
-        partition->dangling_delete_files += survivors_escape(&survivors, file);
+        partition->dangling_delete_files += delete_is_dangling(&survivors, file);
     }
 }
 

@@ -62,6 +62,11 @@ const char *metadata_setting(const Metadata *metadata, const char *key) {
     return json_text(json_member(metadata->json, "properties"), key);
 }
 
+bool metadata_same_setting(const Metadata *a, const Metadata *b, const char *key) {
+    const char *left = metadata_setting(a, key), *right = metadata_setting(b, key);
+    return left && right ? strcmp(left, right) == 0 : left == right;
+}
+
 bool metadata_find_version(const Metadata *metadata, const char *version, const Snapshot **out, Error *err) {
     const Ref *ref = metadata_ref(metadata, version);
     int64_t id = ref ? ref->snapshot_id : UNSET;

@@ -7,7 +7,6 @@
 // An id, count or sequence number that is absent.
 #define UNSET INT64_MIN
 #define MAIN_BRANCH "main"
-#define RUN_ID_KEY "dredge.run-id"
 #define NAME_MAPPING_KEY "schema.name-mapping.default"
 
 // The arrays that list statistics files.
@@ -58,6 +57,8 @@ const Snapshot *metadata_snapshot_of(const Metadata *metadata, json_object *entr
 const Ref *metadata_ref(const Metadata *metadata, const char *name);
 const Spec *metadata_spec(const Metadata *metadata, int64_t id);
 const char *metadata_setting(const Metadata *metadata, const char *key);
+// Whether both have the same value for the property, or neither has any.
+bool metadata_same_setting(const Metadata *a, const Metadata *b, const char *key);
 
 // All of them, the oldest first.
 SnapshotList metadata_snapshots_by_age(const Metadata *metadata, Arena *arena);

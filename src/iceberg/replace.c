@@ -33,7 +33,7 @@ typedef struct {
 } Copy;
 
 static bool is_going(const Replacer *replacer, const Census *census, size_t index) {
-    if (census->file.holds_deletes) return survivors_escape(&replacer->survivors, &census->deletes[index]);
+    if (census->file.holds_deletes) return delete_is_dangling(&replacer->survivors, &census->deletes[index]);
     return pending_source(replacer->sources, census->data[index].path_hash) != NULL;
 }
 

@@ -25,8 +25,8 @@ typedef struct {
 } Hold;
 
 typedef struct {
-    const Hold *hold;  // NULL if the snapshot goes.
-    bool is_within_age;
+    const Hold *hold;    // NULL if the snapshot goes.
+    bool is_within_age;  // It was current within the age, so plans list it neither as held nor as dropped.
 } Verdict;
 
 typedef struct {

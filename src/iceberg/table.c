@@ -121,7 +121,6 @@ static void list_other_folders(const Metadata *metadata, Arena *arena, TextList 
 
 static void describe(IcebergTable *table) {
     const Metadata *metadata = table->metadata;
-    const char *enabled = metadata_setting(metadata, "dredge.enabled");
     table->table.info = (TableInfo){
         .format = "iceberg",
         .format_version = arena_printf(&table->arena, "v%d", metadata->format_version),
@@ -131,7 +130,7 @@ static void describe(IcebergTable *table) {
         .version = table->snapshot ? number_text(&table->arena, table->snapshot->id) : NULL,
         .target_file_bytes = table->is_writable ? table->settings.writer.target_bytes : 0,
         .has_sort_order = metadata->sort_order != NULL,
-        .opted_out = enabled && !text_is_any_case(slice_of_text(enabled), "true"),
+        .opted_out = property_opts_out(metadata_setting(metadata, ENABLED_PROPERTY)),
     };
     list_partition_fields(metadata, &table->arena, &table->table.info.partition_fields);
     list_other_folders(metadata, &table->arena, &table->table.info.other_folders);

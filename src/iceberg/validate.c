@@ -44,18 +44,13 @@ static bool descends_from(const Metadata *metadata, const Snapshot *snapshot, in
     return false;
 }
 
-static bool same_property(const Metadata *a, const Metadata *b, const char *key) {
-    const char *left = metadata_setting(a, key), *right = metadata_setting(b, key);
-    return left && right ? strcmp(left, right) == 0 : left == right;
-}
-
 // What spoils every group, or NULL.
 static const char *table_conflict(const IcebergTable *table, const Tip *tip) {
     if (!descends_from(tip->metadata, tip->snapshot, table->snapshot->id))
         return "another writer rolled the branch back, replaced it or expired its history";
     if (tip->metadata->format_version != table->metadata->format_version)
         return "another writer upgraded the table's format version";
-    if (!same_property(table->metadata, tip->metadata, NAME_MAPPING_KEY))
+    if (!metadata_same_setting(table->metadata, tip->metadata, NAME_MAPPING_KEY))
         return "another writer changed the table's name mapping";
     return NULL;
 }

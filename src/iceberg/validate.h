@@ -1,13 +1,13 @@
 // validate.h: whether rewritten files may still replace their sources in a newer snapshot.
 //
 // It compares the two snapshots' states, and trusts no writer's account of what it did. A group may be
-// committed if: V1. the snapshot that was compacted is still an ancestor of the branch's tip; V2. each source
-// is live exactly once, with the sequence number, partition and row ids that it had; V3. the position deletes
-// and vectors that name a source, and the equality deletes that were applied to it, are the
-//     same;
-// V4. newer equality deletes use only columns that the outputs store. They go on applying, because the
-// outputs take
-//     the compacted snapshot's sequence number and keep the sources' partition.
+// committed if:
+// - the snapshot that was compacted is still an ancestor of the branch's tip;
+// - each source is live exactly once, with the sequence number, partition and row ids that it had;
+// - the position deletes and vectors that name a source, and the equality deletes that were applied to it,
+//   are the same;
+// - newer equality deletes use only columns that the outputs store. They go on applying, because the outputs
+//   take the compacted snapshot's sequence number and keep the sources' partition.
 #pragma once
 
 #include "iceberg/table.h"
@@ -26,8 +26,8 @@ typedef struct {
     Replacement *group;
     // During one validation:
     size_t times_live;
-    uint64_t
-        shared_deletes;  // The fingerprints of the position deletes that named it, less those that now do.
+    // The fingerprints of the position deletes that named it, less those that now do.
+    uint64_t shared_deletes;
 } PendingSource;
 
 typedef struct {

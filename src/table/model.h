@@ -1,7 +1,17 @@
 // model.h: what actions know of a table, whatever its format.
 #pragma once
 
+#include "base/text.h"
 #include "rewrite/task.h"
+
+// Marks dredge's own commits, in a snapshot's summary or a commitInfo.
+#define RUN_ID_KEY "dredge.run-id"
+#define ENABLED_PROPERTY "dredge.enabled"
+
+// Takes the value of ENABLED_PROPERTY, or NULL.
+static inline bool property_opts_out(const char *enabled) {
+    return enabled && !text_is_any_case(slice_of_text(enabled), "true");
+}
 
 typedef struct {
     const char *name;   // The partition field, as users spell it in --where.
@@ -59,7 +69,7 @@ typedef struct {
     uint64_t target_file_bytes;  // The table's own setting, or 0.
     bool has_sort_order;
     const char *sort_refusal;    // Why its files must not be put in an order of the user's choice, or NULL.
-    bool opted_out;              // The property dredge.enabled is there, and is anything but true.
+    bool opted_out;              // By ENABLED_PROPERTY.
     LIST(Indicator) indicators;  // Complete once `files` has returned.
 } TableInfo;
 

@@ -160,14 +160,21 @@ void path_set_foresee(const PathSet *set, PathKey key) {
     __builtin_prefetch(&set->slots[((size_t)key + 3) & mask]);
 }
 
-bool path_set_add_keys(PathSet *set, const PathKey *keys, size_t count, Error *err) {
-    for (size_t i = 0; i < count; i++) {
-        if (i + PATH_SET_FORESIGHT < count) path_set_foresee(set, keys[i + PATH_SET_FORESIGHT]);
-        if (!path_set_add_key(set, keys[i], NULL, err)) return false;
-    }
-    return true;
-}
-
 uint64_t path_set_count(const PathSet *set) {
     return set->count;
+}
+
+bool path_batch_add(PathBatch *batch, const char *location, Error *err) {
+    batch->keys[batch->count++] = path_key(location);
+    return batch->count < COUNT_OF(batch->keys) || path_batch_flush(batch, err);
+}
+
+bool path_batch_flush(PathBatch *batch, Error *err) {
+    size_t count = batch->count;
+    batch->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PATH_SET_FORESIGHT < count) path_set_foresee(batch->set, batch->keys[i + PATH_SET_FORESIGHT]);
+        if (!path_set_add_key(batch->set, batch->keys[i], NULL, err)) return false;
+    }
+    return true;
 }

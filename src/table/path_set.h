@@ -28,6 +28,15 @@ MUST_USE bool path_set_has_key(const PathSet *set, PathKey key, bool *found, Err
 // A hint that the key will be looked for soon. In a large set, most of a lookup is the wait for memory.
 void path_set_foresee(const PathSet *set, PathKey key);
 #define PATH_SET_FORESIGHT 8  // So many lookups ahead is soon enough.
-// Adds them all, with foresight.
-MUST_USE bool path_set_add_keys(PathSet *set, const PathKey *keys, size_t count, Error *err);
 uint64_t path_set_count(const PathSet *set);
+
+// Gathers locations to add them with foresight. Start one as `PathBatch batch = {.set = set}`, and flush it
+// before the set is looked at.
+typedef struct {
+    PathSet *set;
+    PathKey keys[256];
+    size_t count;
+} PathBatch;
+
+MUST_USE bool path_batch_add(PathBatch *batch, const char *location, Error *err);
+MUST_USE bool path_batch_flush(PathBatch *batch, Error *err);

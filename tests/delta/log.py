@@ -61,6 +61,10 @@ def metadata(columns=None, partition_by=(), properties=None):
     }
 
 
+def domain(name, configuration="{}", removed=False):
+    return {"domainMetadata": {"domain": name, "configuration": configuration, "removed": removed}}
+
+
 def add(folder, rows, name=None, row_group_size=None, **fields):
     """Writes a data file, of these ids if `rows` is no Arrow table, and gives its add action."""
     rows = rows if isinstance(rows, pa.Table) else pa.table({"id": pa.array(rows, pa.int64())})

@@ -27,10 +27,6 @@ def hours_ago(hours):
     return int(time.time() * 1000) - hours * HOUR_MS
 
 
-def domain(name, configuration="{}", removed=False):
-    return {"domainMetadata": {"domain": name, "configuration": configuration, "removed": removed}}
-
-
 def txn(app, version, **fields):
     return {"txn": {"appId": app, "version": version, **fields}}
 
@@ -95,15 +91,26 @@ def test_every_action_and_field_survives_two_checkpoints(dredge, table, policy):
         log.add(folder, range(10 * i, 10 * i + 10), partitionValues={"q": None, "p": "x" * i}, **extra)
         for i, extra in enumerate(fields)
     ]
-    rows_domain = domain("delta.rowTracking", '{"rowIdHighWaterMark":99}')
+    rows_domain = log.domain("delta.rowTracking", '{"rowIdHighWaterMark":99}')
     log.commit(
-        folder, FEATURES, metadata, *adds, txn("a", 7), domain("gone"), domain("mine", "1"), rows_domain
+        folder,
+        FEATURES,
+        metadata,
+        *adds,
+        txn("a", 7),
+        log.domain("gone"),
+        log.domain("mine", "1"),
+        rows_domain,
     )
     masked = log.changed(adds[3], deletionVector=log.vector(folder, [1, 2]))
     recent = {"deletionTimestamp": hours_ago(1), "extendedFileMetadata": True}
     log.commit(folder, log.remove(adds[3], **recent), masked, log.remove(adds[4], **recent))
     log.commit(
-        folder, txn("a", 3, lastUpdated=5), txn("b", 1), domain("gone", removed=True), domain("mine", "2")
+        folder,
+        txn("a", 3, lastUpdated=5),
+        txn("b", 1),
+        log.domain("gone", removed=True),
+        log.domain("mine", "2"),
     )
     checkpoints.assert_holds_the_state(folder, checkpoints.write(dredge, folder))
 
@@ -390,13 +397,15 @@ def test_a_partition_value_is_never_typed_by_a_guess(dredge, table):
 def test_a_compacted_log_keeps_all_that_cancels_earlier_commits(dredge, table):
     folder = table.folder
     properties = {"delta.setTransactionRetentionDuration": "1 hour"}
-    adds = log.create(folder, FEATURES, log.metadata(properties=properties), domain("gone"), domain("stays"))
+    adds = log.create(
+        folder, FEATURES, log.metadata(properties=properties), log.domain("gone"), log.domain("stays")
+    )
     checkpoints.write(dredge, folder)
     passing, staying = log.add(folder, [100]), log.add(folder, [101], future={"x": 1})
     log.commit(folder, {"commitInfo": {}}, passing, log.remove(adds[0]), txn("a", 1), log.metadata())
     assert dredge.json("checkpoint", folder, "--compact-log", "--force")["outcome"] == "nothing_to_do"
 
-    newest = [staying, log.remove(passing), txn("a", 2, lastUpdated=1), domain("gone", removed=True)]
+    newest = [staying, log.remove(passing), txn("a", 2, lastUpdated=1), log.domain("gone", removed=True)]
     newest.append(log.metadata(properties=properties))
     log.commit(folder, *newest)
     hint = checkpoints.hint(folder)

@@ -35,7 +35,7 @@ def prepare(folder, kind="classic", properties=None):
         log.remove(adds[0], deletionTimestamp=2**42, extendedFileMetadata=True),
         log.changed(adds[0], deletionVector=log.vector(folder, [0])),
         {"txn": {"appId": "stream", "version": 1, "lastUpdated": 1}},
-        {"domainMetadata": {"domain": "mine", "configuration": "x", "removed": False}},
+        log.domain("mine", "x"),
     )
     return ["checkpoint", folder, "--force", *options]
 

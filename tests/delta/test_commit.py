@@ -75,9 +75,7 @@ RIVALS = {
     "another spelling": lambda adds: log.remove(adds[0], path=adds[0]["add"]["path"].replace("-", "%2D")),
     "metadata": lambda _: log.metadata([log.column("id"), log.column("more")]),
     "protocol": lambda _: log.protocol(["rowTracking", "domainMetadata"]),
-    "clustering": lambda _: {
-        "domainMetadata": {"domain": "delta.clustering", "configuration": "{}", "removed": False}
-    },
+    "clustering": lambda _: log.domain("delta.clustering"),
 }
 
 
@@ -167,14 +165,7 @@ def test_no_commit_lands_in_a_table_that_was_made_anew(dredge, table, commits):
 
 def test_row_ids_and_the_commit_timestamp_are_assigned_after_the_rival(dredge, table):
     def mark(highest):
-        configuration = f'{{"rowIdHighWaterMark":{highest}}}'
-        return {
-            "domainMetadata": {
-                "domain": "delta.rowTracking",
-                "configuration": configuration,
-                "removed": False,
-            }
-        }
+        return log.domain("delta.rowTracking", f'{{"rowIdHighWaterMark":{highest}}}')
 
     far_future_ms = 4_000_000_000_000
     log.create(

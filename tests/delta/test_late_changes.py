@@ -8,8 +8,9 @@ from cleanup.expired import once
 from harness.rows import assert_same_rows
 from harness.tables import Delta, sample_rows
 from tests.delta import log
+from tests.delta.checkpoints import hint_path
 from tests.delta.past import FORCED, backdate, clean
-from tests.delta.test_log_cleanup import hint_file, make_v2
+from tests.delta.test_log_cleanup import make_v2
 
 NEEDED = "a retained version needs it"
 
@@ -61,10 +62,10 @@ def test_a_sidecar_that_a_new_checkpoint_names_after_the_plan_stays(dredge, past
 
 def test_a_checkpoint_that_vanishes_after_the_plan_leaves_the_commits_needed(dredge, past):
     table = past().overwrite(60, 50).checkpoint(2)
-    hint_file(table).unlink()
+    hint_path(table.folder).unlink()
 
     def lose_the_checkpoint():
-        hint_file(table).unlink()
+        hint_path(table.folder).unlink()
         log.log_file(table.folder, 2, "checkpoint.parquet").unlink()
 
     hook = once("after_put", "_last_checkpoint", lose_the_checkpoint)

@@ -14,6 +14,7 @@ import pytest
 from harness import leases
 from harness.hooks import FAIL
 from tests.delta import log
+from tests.delta.checkpoints import hint_path
 from tests.delta.past import (
     DAY,
     FORCED,
@@ -35,10 +36,6 @@ def clean_log(dredge, table, *options, **run):
 
 def first_commit(table):
     return min(int(path.name[:20]) for path in table.folder.glob("_delta_log/" + "?" * 20 + ".json"))
-
-
-def hint_file(table):
-    return table.folder / "_delta_log" / "_last_checkpoint"
 
 
 @pytest.mark.parametrize(
@@ -217,10 +214,10 @@ def test_s29_rival_checkpoints_stay_and_a_bad_hint_is_mended(dredge, past, hint)
     for version, part in [(3, 1), (3, 2), (4, 1)]:
         path = log.log_file(table.folder, version, f"checkpoint.{part:010}.{2:010}.parquet")
         pq.write_table(rows.take(list(range(part - 1, len(rows), 2))), path)
-    hint_file(table).write_text(hint) if hint else hint_file(table).unlink()
+    hint_path(table.folder).write_text(hint) if hint else hint_path(table.folder).unlink()
     report = clean_log(dredge, table)
     assert (first_commit(table), len(report["deleted"])) == (3, 4)
-    assert json.loads(hint_file(table).read_text())["version"] == 3
+    assert json.loads(hint_path(table.folder).read_text())["version"] == 3
     table.assert_readable([3, 4])
 
 
@@ -250,7 +247,7 @@ def test_a_sidecar_goes_once_it_is_old_and_no_remaining_checkpoint_names_it(dred
     table = past().write(70, add=[1]).write(60, add=[2]).write(50).write(10, add=[4]).checkpoint(1, 2, 3, 4)
     for version, name in enumerate(["old", "shared", "shared", "new"], 1):
         sidecars = make_v2(table, version, f"{name}.parquet").parent
-    hint_file(table).unlink()
+    hint_path(table.folder).unlink()
     for name, days in [("abandoned", 31.1), ("in-progress", 29.9)]:
         (sidecars / f"{name}.parquet").touch()
         backdate(sidecars / f"{name}.parquet", days)

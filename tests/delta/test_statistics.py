@@ -95,16 +95,7 @@ def test_the_table_chooses_the_columns(dredge, table, properties, clustering, nu
         log.metadata(columns, properties=properties),
     ]
     if clustering:
-        configuration = json.dumps({"clusteringColumns": clustering})
-        first_lines.append(
-            {
-                "domainMetadata": {
-                    "domain": "delta.clustering",
-                    "configuration": configuration,
-                    "removed": False,
-                }
-            }
-        )
+        first_lines.append(log.domain("delta.clustering", json.dumps({"clusteringColumns": clustering})))
     found = compacted_statistics(dredge, table.folder, rows, *first_lines)
     assert (found["numRecords"], found.get("nullCount")) == (2, null_counts)
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
 
+from cleanup.expired import once
 from harness import leases
 from harness.rows import folder_snapshot
 from tests.delta import log
@@ -308,13 +309,7 @@ def test_the_table_is_the_same_however_it_is_named(dredge, past, tmp_path):
 
 
 def commit_at_first_removal(commit):
-    done = []
-
-    def hook(event, file):
-        if event == "remove" and file.endswith(".parquet") and not done:
-            done.append(commit())
-
-    return {"hook": hook, "all_events": True}
+    return {"hook": once("remove", ".parquet", commit), "all_events": True}
 
 
 def test_a_restore_between_batches_keeps_what_it_brings_back(dredge, past):

@@ -15,6 +15,7 @@ from pyiceberg.table.metadata import new_table_metadata
 from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 from pyiceberg.table.update import update_table_metadata
 
+from harness.hooks import FAIL
 from harness.tables import Iceberg
 
 EXISTING, ADDED, DELETED = range(3)
@@ -60,9 +61,12 @@ class HintCatalog(NoopCatalog):
     def version_path(self, version):
         return self.hint.with_name(f"v{version}.metadata.json")
 
+    def next_version_path(self):
+        return self.version_path(self.hinted_version() + 1)
+
     def advance_hint(self):
         """PyIceberg believes the hint, and does not look for newer versions."""
-        while self.version_path(self.hinted_version() + 1).exists():
+        while self.next_version_path().exists():
             self.hint.write_text(str(self.hinted_version() + 1))
 
     def _publish(self, metadata, version):
@@ -85,6 +89,10 @@ def on_each(matches, *actions):
     return lambda event, file: waiting and matches(event, Path(file).name) and waiting.pop(0)()
 
 
+def at(wanted, action):
+    return on_each(lambda event, _: event == wanted, action)
+
+
 def before_commit(*actions):
     """One action in each attempt to commit, after dredge has loaded the table for it."""
     return on_each(lambda event, name: event == "written" and name.startswith("snap-"), *actions)
@@ -94,8 +102,43 @@ def after_planning(action):
     return on_each(lambda _, name: name.endswith(".parquet"), action)
 
 
+class LateCommit:
+    """A hinted table's next commit, whose request is still on its way when dredge gives up waiting."""
+
+    def __init__(self, table, aside):
+        self.catalog, self.aside = table.catalog, aside
+        self.target = table.catalog.next_version_path()
+
+    def delay(self):
+        """For the event "after_put"."""
+        self.target.rename(self.aside)
+        return FAIL
+
+    def arrive(self):
+        self.aside.rename(self.target)
+
+    def land(self):
+        """So that PyIceberg sees it too."""
+        self.arrive()
+        self.catalog.advance_hint()
+
+
+def roll_back(table):
+    table.load().manage_snapshots().rollback_to_snapshot(table.load().snapshots()[-2].snapshot_id).commit()
+
+
+def recreate(table):
+    table.catalog.drop_table(table.name)
+    table.fill(1)
+
+
 def local(location):
     return Path(location.removeprefix("file:").replace("///", "/", 1))
+
+
+def cut(location):
+    path = local(str(location))
+    path.write_bytes(path.read_bytes()[:-20])
 
 
 def read_json(path):

@@ -16,12 +16,16 @@ from iceberg.support import (
     EAGER,
     IMPATIENT,
     Hinted,
+    LateCommit,
     after_planning,
     assert_sound_commit,
+    at,
     before_commit,
     edit_metadata,
     metadata_of,
     on_each,
+    recreate,
+    roll_back,
     unreferenced_files,
 )
 
@@ -32,10 +36,6 @@ def operations(table):
 
 def appender(table, first_id, partitions=1):
     return lambda: table.append(sample_rows(first_id, 20, partitions))
-
-
-def at(wanted, action):
-    return on_each(lambda event, _: event == wanted, action)
 
 
 @pytest.mark.parametrize("version", ["1", "2"])
@@ -150,15 +150,6 @@ def test_a_conflict_costs_only_the_group_that_it_touches(dredge, either_catalog)
     assert not unreferenced_files(table)
 
 
-def roll_back(table):
-    table.load().manage_snapshots().rollback_to_snapshot(table.load().snapshots()[-2].snapshot_id).commit()
-
-
-def recreate(table):
-    table.catalog.drop_table(table.name)
-    table.fill(1)
-
-
 RIVALS = {
     "removed": lambda table: table.delete("id < 20"),
     "rolled the branch back": roll_back,
@@ -252,10 +243,16 @@ def test_S14_a_run_killed_just_after_its_commit_is_not_repeated(dredge, tmp_path
     assert_same_rows(table.read(), sample_rows(0, 60))
 
 
-def test_a_commit_whose_answer_is_lost_is_found_again(dredge, tmp_path):
+SNAPSHOT_COMMANDS = pytest.mark.parametrize(
+    "command", [["compact", *EAGER], ["rewrite-manifests"]], ids=lambda words: words[0]
+)
+
+
+@SNAPSHOT_COMMANDS
+def test_a_commit_whose_answer_is_lost_is_found_again(dredge, tmp_path, command):
     table = Hinted(tmp_path).fill(2)
 
-    report = dredge.json("compact", *table.args, *EAGER, hook=at("after_put", lambda: FAIL))
+    report = dredge.json(*command, *table.args, hook=at("after_put", lambda: FAIL))
 
     table.catalog.advance_hint()
     assert [commit["version"] for commit in report["commits"]] == [str(table.version())]
@@ -263,20 +260,17 @@ def test_a_commit_whose_answer_is_lost_is_found_again(dredge, tmp_path):
     assert not unreferenced_files(table)
 
 
-def test_a_commit_that_may_still_land_keeps_all_its_files(dredge, tmp_path):
+@SNAPSHOT_COMMANDS
+def test_a_commit_that_may_still_land_keeps_all_its_files(dredge, tmp_path, command):
     table = Hinted(tmp_path, properties=IMPATIENT).fill(2)
-    target, on_its_way = table.catalog.version_path(table.catalog.hinted_version() + 1), tmp_path / "request"
+    late = LateCommit(table, tmp_path / "request")
 
-    def delay():
-        target.rename(on_its_way)
-        return FAIL
+    report = dredge.json(*command, *table.args, hook=at("after_put", late.delay), status=5)
 
-    report = dredge.json("compact", *table.args, *EAGER, hook=at("after_put", delay), status=5)
-
-    on_its_way.rename(target)
-    table.catalog.advance_hint()
-    assert report["unknown_commit_id"] == str(table.version())
+    late.land()
+    assert (report["unknown_commit_id"], report["commits"]) == (str(table.version()), [])
     assert_same_rows(table.read(), sample_rows(0, 40))
+    assert dredge.json(*command, *table.args)["outcome"] == "nothing_to_do"
 
 
 @pytest.mark.parametrize(("retries", "wait_ms", "status"), [(0, 10**9, 5), (10**6, 10, 0)])
@@ -284,13 +278,13 @@ def test_a_late_commit_is_looked_for_as_often_as_the_table_says(dredge, tmp_path
     limits = {"num-retries": retries, "min-wait-ms": wait_ms, "max-wait-ms": wait_ms}
     properties = {f"commit.status-check.{key}": str(value) for key, value in limits.items()}
     table = Hinted(tmp_path, properties=properties).fill(2)
-    target, on_its_way = table.catalog.version_path(table.catalog.hinted_version() + 1), tmp_path / "request"
+    late = LateCommit(table, tmp_path / "request")
 
     def delay():
-        target.rename(on_its_way)
+        failure = late.delay()
         if retries:  # Long after the default three looks.
-            threading.Timer(1, on_its_way.rename, [target]).start()
-        return FAIL
+            threading.Timer(1, late.arrive).start()
+        return failure
 
     dredge("compact", *table.args, *EAGER, hook=at("after_put", delay), status=status, timeout_seconds=60)
 
@@ -298,7 +292,7 @@ def test_a_late_commit_is_looked_for_as_often_as_the_table_says(dredge, tmp_path
 @pytest.mark.parametrize("retries", ["0", "1"])
 def test_a_taken_version_that_cannot_be_read_may_be_dredges_own(dredge, tmp_path, retries):
     table = Hinted(tmp_path, properties=IMPATIENT | {"commit.retry.num-retries": retries}).fill(2)
-    target = table.catalog.version_path(table.catalog.hinted_version() + 1)
+    target = table.catalog.next_version_path()
 
     dredge("compact", *table.args, *EAGER, hook=at("before_put", target.touch), status=5)
 

@@ -16,6 +16,8 @@ from iceberg.support import (
     EAGER,
     IMPATIENT,
     Hinted,
+    LateCommit,
+    cut,
     edit_avro,
     edit_metadata,
     local,
@@ -231,10 +233,6 @@ def test_a_table_that_cannot_be_compacted_can_be_expired(dredge, sql_table):
     assert len(expire(dredge, table)["dropped_versions"]) == 3
 
 
-def cut(path):
-    path.write_bytes(path.read_bytes()[:-20])
-
-
 def empty(path):
     edit_avro(str(path), list.clear)
 
@@ -427,19 +425,13 @@ def test_S12_an_expiry_whose_answer_is_lost_finds_its_own_commit(dredge, tmp_pat
 def test_S13_nothing_is_deleted_while_the_commit_may_still_land(dredge, tmp_path, lands):
     table = Hinted(tmp_path / "lake", properties=IMPATIENT)
     churned(table)
-    target, on_its_way = table.catalog.version_path(table.catalog.hinted_version() + 1), tmp_path / "request"
-    before = files_on_disk(table.folder)
+    late, before = LateCommit(table, tmp_path / "request"), files_on_disk(table.folder)
 
-    def delay():
-        target.rename(on_its_way)
-        return FAIL
-
-    expire(dredge, table, hook=after_commit(delay), status=5)
+    expire(dredge, table, hook=after_commit(late.delay), status=5)
 
     assert files_on_disk(table.folder) == before
     if lands:
-        on_its_way.rename(target)
-        table.catalog.advance_hint()
+        late.land()
     assert expire(dredge, table)["deleted_files"]
     assert_same_rows(table.read(), sample_rows(20, 40))
     assert len(snapshot_ids(table)) == 1 and not unreferenced_files(table)

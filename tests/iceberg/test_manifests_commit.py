@@ -10,29 +10,28 @@ from harness.rows import assert_same_rows, folder_snapshot
 from harness.tables import sample_rows
 from iceberg.support import (
     ADDED,
+    IMPATIENT,
     Hinted,
     assert_sound_commit,
+    at,
     before_commit,
+    cut,
     edit_avro,
     edit_metadata,
     local,
     manifests,
     metadata_of,
-    on_each,
+    recreate,
+    roll_back,
     tip,
     unreferenced_files,
 )
 
-IMPATIENT = {"commit.retry.min-wait-ms": "1", "commit.status-check.min-wait-ms": "1"}
 UNCOMPRESSED = {"write.manifest.compression-codec": "uncompressed"}
 
 
 def rewrite(dredge, table, **options):
     return dredge.json("rewrite-manifests", *table.args, **options)
-
-
-def at(wanted, action):
-    return on_each(lambda event, _: event == wanted, action)
 
 
 def once_written(part_of_name, action):
@@ -69,10 +68,6 @@ def flip(*keys):
         record[keys[-1]] = value
 
     return editing(edit)
-
-
-def cut(file):
-    local(file).write_bytes(local(file).read_bytes()[:-20])
 
 
 DAMAGE = [
@@ -147,15 +142,6 @@ def test_the_commit_is_rebased_over_appends(dredge, either_catalog):
     assert not unreferenced_files(table)
 
 
-def roll_back(table):
-    table.load().manage_snapshots().rollback_to_snapshot(table.load().snapshots()[0].snapshot_id).commit()
-
-
-def recreate(table):
-    table.catalog.drop_table(table.name)
-    table.fill(1)
-
-
 RIVALS = {
     "delete": lambda _, table: table.delete("id < 20"),
     "compaction": lambda dredge, table: dredge("compact", *table.args, "--min-input-files", 2),
@@ -179,34 +165,6 @@ def test_dredge_gives_way_and_revives_no_file(dredge, sql_table, what):
 
     assert rewrite(dredge, table, hook=before_commit(rival), status=4)["outcome"] == "conflict"
     assert folder_snapshot(table.root) == left_by_rival
-
-
-def test_a_commit_whose_answer_is_lost_is_found_again(dredge, tmp_path):
-    table = Hinted(tmp_path).fill(2)
-
-    report = rewrite(dredge, table, hook=at("after_put", lambda: FAIL))
-
-    table.catalog.advance_hint()
-    assert [commit["version"] for commit in report["commits"]] == [str(table.version())]
-    assert_same_rows(table.read(), sample_rows(0, 40))
-    assert not unreferenced_files(table)
-
-
-def test_a_commit_that_may_still_land_keeps_its_files(dredge, tmp_path):
-    table = Hinted(tmp_path, properties=IMPATIENT).fill(2)
-    target, on_its_way = table.catalog.version_path(table.catalog.hinted_version() + 1), tmp_path / "request"
-
-    def delay():
-        target.rename(on_its_way)
-        return FAIL
-
-    report = rewrite(dredge, table, hook=at("after_put", delay), status=5)
-
-    on_its_way.rename(target)
-    table.catalog.advance_hint()
-    assert (report["unknown_commit_id"], report["commits"]) == (str(table.version()), [])
-    assert_same_rows(table.read(), sample_rows(0, 40))
-    assert rewrite(dredge, table)["outcome"] == "nothing_to_do"
 
 
 def test_a_failed_write_or_a_signal_leaves_the_table_as_it_was(dredge, either_catalog):

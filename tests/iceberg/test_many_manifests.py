@@ -7,17 +7,13 @@ import pytest
 from harness.tables import sample_rows
 from iceberg.expiry import AT_ONCE, backdate, files_of, paths
 from iceberg.manifest_support import invent_manifests
-from iceberg.support import edit_avro, edit_metadata, local, metadata_of, read_avro
+from iceberg.support import cut, edit_avro, edit_metadata, local, metadata_of, read_avro
 
 MANIFESTS, FILES_EACH = 200, 32
 
 
 def files_in(manifest):
     return [local(entry["data_file"]["file_path"]) for entry in read_avro(manifest)]
-
-
-def cut(manifest):
-    os.truncate(local(manifest), local(manifest).stat().st_size - 20)
 
 
 class Crowded:

@@ -15,10 +15,6 @@ from iceberg.expiry import AT_ONCE, files_on_disk
 from iceberg.support import EAGER, IMPATIENT, Hinted, before_commit, edit_metadata, metadata_of
 
 
-def next_version(table):
-    return table.catalog.version_path(table.catalog.hinted_version() + 1)
-
-
 @pytest.mark.parametrize(
     ("retries", "answer"),
     [("1", None), ("0", None), ("1", FAIL)],
@@ -43,7 +39,7 @@ def test_a_commit_that_is_refused_but_has_landed_is_found(dredge, sql_table, ret
 def test_an_expiry_of_a_ref_alone_has_not_landed_while_the_ref_is_there(dredge, tmp_path):
     table = Hinted(tmp_path, properties=IMPATIENT).fill(1, 1)
     table.load().manage_snapshots().create_tag(table.version(), "brief", max_ref_age_ms=1).commit()
-    target = next_version(table)
+    target = table.catalog.next_version_path()
     lost = once("after_put", ".metadata.json", lambda: target.unlink() or FAIL)
 
     assert dredge.json("expire", *table.args, "--yes", hook=lost, status=5)["dropped_refs"] == []
@@ -53,7 +49,7 @@ def test_an_expiry_that_lost_any_end_of_what_was_to_stay_deletes_nothing(dredge,
     table = Hinted(tmp_path / "lake").fill(4, 1)
     tagged, _, oldest, newest = (snapshot.snapshot_id for snapshot in table.load().snapshots())
     table.load().manage_snapshots().create_tag(tagged, "audit").commit()
-    target, before = next_version(table), files_on_disk(table.folder)
+    target, before = table.catalog.next_version_path(), files_on_disk(table.folder)
 
     for lost, survivor in [(tagged, newest), (oldest, newest), (newest, oldest)]:
 
@@ -72,7 +68,7 @@ def test_an_expiry_that_lost_any_end_of_what_was_to_stay_deletes_nothing(dredge,
 
 def test_a_rival_that_compresses_its_version_keeps_it(dredge, tmp_path):
     table = Hinted(tmp_path, properties=IMPATIENT).fill(2, 1)
-    taken = next_version(table)
+    taken = table.catalog.next_version_path()
 
     def rival():
         table.append(sample_rows(2, 1))

@@ -1,6 +1,7 @@
 #include "expect.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/metrics.h"
+#include "iceberg/snapshot_commit.h"
 
 // `expected` is NULL if there is no such bound.
 static void expect_bound(Type type, const char *value, int32_t length, bool is_upper, const char *expected) {
@@ -103,6 +104,33 @@ TEST(deletes_that_readers_would_take_differently_refuse_their_file) {
     arena_free(&arena);
 }
 
+// Gives the ids 0, 1, 2, ...
+typedef struct {
+    Random random;
+    uint64_t next_id;
+} CountingRandom;
+
+static void fill_by_counting(Random *random, void *bytes, size_t size) {
+    uint64_t bits = ((CountingRandom *)random)->next_id++ << 1;
+    assert_int_equal(size, sizeof bits);
+    memcpy(bytes, &bits, sizeof bits);
+}
+
+TEST(a_new_snapshot_takes_an_id_that_is_free_and_keeps_it) {
+    Arena arena = {0};
+    Snapshot taken = {.id = 1};
+    Metadata metadata = {.snapshots = {&taken, 1, 1}, .snapshot_indices.arena = &arena};
+    map_insert(&metadata.snapshot_indices, slice_of(&taken.id, sizeof taken.id), NULL);
+    CountingRandom counting = {{fill_by_counting}, 0};
+    Env env = {.random = &counting.random};
+    IcebergTable table = {0};
+    SnapshotCommit commit = {.files.reader.env = &env, .attempts.table = &table};
+
+    for (int attempt = 0; attempt < 2; attempt++)
+        assert_int_equal(snapshot_commit_draft(&commit, &metadata, NULL).id, 2);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_truncated_bound_still_bounds),
@@ -110,6 +138,7 @@ int main(void) {
         cmocka_unit_test(names_are_escaped_as_java_does_it),
         cmocka_unit_test(equality_deletes_spare_their_own_commit_and_position_deletes_do_not),
         cmocka_unit_test(deletes_that_readers_would_take_differently_refuse_their_file),
+        cmocka_unit_test(a_new_snapshot_takes_an_id_that_is_free_and_keeps_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
