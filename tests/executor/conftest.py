@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.service import until
+from harness.tables import Delta
 
 
 class FakeSpark:
@@ -53,3 +54,9 @@ def fake(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fake-spark")
     yield FakeSpark(folder)
     shutil.rmtree(folder)  # It holds two copies of the program.
+
+
+@pytest.fixture
+def delta(tmp_path):
+    """Two partitions of five files, at version 4."""
+    return Delta(tmp_path / "lake", ["part"]).fill(5, partitions=2)

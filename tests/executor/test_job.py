@@ -11,14 +11,9 @@ import pytest
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.service import Service, until, write_config
 from harness.spark_cluster import family, proc_file
-from harness.tables import Delta, sample_rows
+from harness.tables import sample_rows
 
 ROWS = sample_rows(0, 100, partitions=2)
-
-
-@pytest.fixture
-def delta(tmp_path):
-    return Delta(tmp_path / "lake", ["part"]).fill(5, partitions=2)
 
 
 def tier_config(tmp_path, table, **spark):

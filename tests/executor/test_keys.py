@@ -121,3 +121,12 @@ def test_a_failed_proof_stays_unproven_and_leaves_nothing(dredge, fake, s3, s3_p
     error = dredge.json(*command, env=s3.via(s3_proxy.url).env, status=1)["error"]
     assert error["cause"] == "unproven" and error["message"].startswith("the worker on ")
     assert table.keys() == before
+
+
+def test_an_output_that_dredge_may_not_look_at_is_not_committed(dredge, fake, s3, s3_proxy, table):
+    s3_proxy.handler = lambda request: Reply(403) if is_output(request, "HEAD") else request.forward()
+    before = table.keys()
+    command = ["compact", *table.args, SAFE, *fake.args]
+    error = dredge.json(*command, env=s3.via(s3_proxy.url).env, status=1)["error"]
+    assert error["cause"] == "permission" and "/dredge-" in error["message"]
+    assert writers(s3_proxy) and table.keys() == before

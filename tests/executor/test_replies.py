@@ -17,11 +17,6 @@ from harness.tables import Delta, Iceberg, sample_rows
 ROWS = sample_rows(0, 100, partitions=2)
 
 
-@pytest.fixture
-def delta(tmp_path):
-    return Delta(tmp_path / "lake", ["part"]).fill(5, partitions=2)
-
-
 def strays(table):
     return set(table.folder.rglob("dredge-*.parquet")) - set(table.data_files())
 
@@ -34,18 +29,31 @@ def test_of_two_attempts_and_a_repeated_reply_only_the_first_counts(dredge, fake
 
     table = new_table(partition_by=["part"]).fill(5, partitions=2)
     report = dredge.json("compact", *table.args, *fake.args, env={"FAKE_SLOTS": 1})
-    assert (report["added_files"], report["spark"]["tasks"]) == (2, 2) and report["spark"][
-        "ignored_replies"
-    ] >= 2
+    assert (report["added_files"], report["spark"]["tasks"]) == (2, 2)
+    assert report["spark"]["ignored_replies"] >= 2
     assert_same_rows(table.read(), ROWS)
     assert len(strays(table)) == 2 and fake.has("stopped")
     output = table.data_files()[0]
     assert report["run_id"] in dredge("ledger", "--file", output, "--json").stdout
 
     (fake.folder / "submitted.json").unlink()
-    assert (
-        dredge.json("compact", *table.args, *fake.args)["outcome"] == "nothing_to_do" and not fake.submitted
-    )
+    assert dredge.json("compact", *table.args, *fake.args)["outcome"] == "nothing_to_do"
+    assert not fake.submitted
+
+
+def test_a_repeated_reply_does_not_answer_the_groups_next_task(dredge, fake, tmp_path):
+    @fake.does
+    def answer_twice(task):
+        return task.run() * 2
+
+    table = Delta(tmp_path / "lake").fill(6)
+    refused = table.data_files()[0]
+    rows, whole = table.read(), refused.read_bytes()
+    refused.write_bytes(whole[:-4] + b"PARE")
+    report = dredge.json("compact", *table.args, *fake.args, status=7)
+    assert (report["spark"]["tasks"], report["removed_files"], report["added_files"]) == (2, 5, 1)
+    refused.write_bytes(whole)
+    assert_same_rows(table.read(), rows)
 
 
 def test_results_are_committed_while_others_are_awaited(dredge, fake, tmp_path):
@@ -141,30 +149,51 @@ def test_a_reply_to_another_task_is_not_believed(dredge, fake, delta):
     assert delta.version() == 4
 
 
-def test_a_damaged_reply_is_not_believed(dredge, fake, delta):
+def fails_after_a_sound_reply(dredge, fake, delta, second):
+    """Gives the error, once it is clear that the first reply was not committed either."""
+
     @fake.does
-    def flip_a_bit(task):
-        return [(kind, n, reply[:-9] + bytes([reply[-9] ^ 1]) + reply[-8:]) for kind, n, reply in task.run()]
+    def deliver_both_in_order(task):
+        ((kind, number, reply),) = task.run()
+        if number == 1:
+            (task.folder / "reply").write_bytes(reply)
+            task.mark("first")
+            return []
+        task.wait_for("first")
+        flipped = reply[:-9] + bytes([reply[-9] ^ 1]) + reply[-8:]
+        second = {"damaged": (kind, 2, flipped), "unknown": (b"?", 2, reply)}[os.environ["SECOND"]]
+        return [(kind, 1, (task.folder / "reply").read_bytes()), second]
 
-    error = dredge.json("compact", *delta.args, *fake.args, status=1)["error"]
-    assert error["cause"] == "unproven" and "checksum" in error["message"] and delta.version() == 4
+    error = dredge.json("compact", *delta.args, *fake.args, env={"SECOND": second}, status=1)["error"]
+    assert delta.version() == 4
+    assert len(strays(delta)) == 1  # dredge never learnt the name of the second.
+    return error
 
 
-def test_an_output_that_changed_after_its_proof_is_not_committed(dredge, fake, delta):
+def test_a_damaged_reply_takes_the_sound_ones_of_its_batch_with_it(dredge, fake, delta):
+    error = fails_after_a_sound_reply(dredge, fake, delta, "damaged")
+    assert error["cause"] == "unproven" and "checksum" in error["message"]
+
+
+def test_a_message_of_an_unknown_kind_takes_the_open_batch_with_it(dredge, fake, delta):
+    error = fails_after_a_sound_reply(dredge, fake, delta, "unknown")
+    assert error["cause"] == "corrupt" and "a message of kind" in error["message"]
+
+
+def test_an_output_that_changed_after_its_proof_is_not_committed(dredge, fake, tmp_path):
     @fake.does
-    def shorten(task):
+    def shorten_the_second_output(task):
         frames = task.run()
-        for output in Path(os.environ["LAKE"]).rglob("dredge-*"):
-            output.write_bytes(output.read_bytes()[:-1])
+        (output,) = Path(os.environ["LAKE"]).glob("dredge-*-00001.parquet")
+        output.write_bytes(output.read_bytes()[:-1])
         return frames
 
-    before = folder_snapshot(delta.folder)
-    one = "--where=part = 0"
-    error = dredge.json("compact", *delta.args, *fake.args, one, env={"LAKE": delta.folder}, status=1)[
-        "error"
-    ]
+    table = Delta(tmp_path / "lake").fill(2, rows_per_commit=2000)
+    before = folder_snapshot(table.folder)
+    command = ["compact", *table.args, *fake.args, "--sort=id", "--target-size=4KiB"]
+    error = dredge.json(*command, env={"LAKE": table.folder}, status=1)["error"]
     assert error["cause"] == "unproven" and "where the worker on" in error["message"]
-    assert folder_snapshot(delta.folder) == before
+    assert folder_snapshot(table.folder) == before
 
 
 @pytest.mark.parametrize(("has_copy", "words"), [("", "does not see the files"), ("1", "finds no such file")])

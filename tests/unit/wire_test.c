@@ -308,7 +308,7 @@ static void expect_bad_output(Output first, const char *words) {
     EXPECT_FAILURE(decode(bytes_of_attempt(&attempt), false, &err), CAUSE_CORRUPT, words);
 }
 
-TEST(a_result_must_answer_its_own_task) {
+TEST(a_result_must_name_its_own_task_and_files) {
     RewriteTask other = TASK;
     other.output_stem = "dredge-run-11";
     Attempt attempt;
@@ -322,7 +322,11 @@ TEST(a_result_must_answer_its_own_task) {
         expect_bad_output(output, "not the task's");
     }
     expect_bad_output(OUTPUTS[1], "twice");
-    output = OUTPUTS[0], output.column_count = 5;
+}
+
+TEST(an_outputs_statistics_must_fit_its_rows_and_the_tasks_columns) {
+    Output output = OUTPUTS[0];
+    output.column_count = 5;
     expect_bad_output(output, "other columns");
     output = OUTPUTS[0], output.rows = 49;
     expect_bad_output(output, "do not fit its rows");
@@ -331,15 +335,44 @@ TEST(a_result_must_answer_its_own_task) {
     statistics[5].max.integer++;
     output = OUTPUTS[0], output.columns = statistics;
     expect_bad_output(output, "another type");
+}
 
-    const uint64_t totals[][2] = {{111, 10}, {102, 2}};  // A row is lost; a deleted one is back.
-    for (size_t i = 0; i < COUNT_OF(totals); i++) {
-        attempt = PROVEN, attempt.result.source_rows = totals[i][0],
-        attempt.result.deleted_rows = totals[i][1];
-        EXPECT_FAILURE(decode(bytes_of_attempt(&attempt), false, &err), CAUSE_CORRUPT, "does not account");
-    }
-    attempt = FAILED, attempt.failure.cause = CAUSE_COMMIT_UNKNOWN;
+// The outputs hold 100 rows, and the sources have 3 that are deleted by position.
+static bool accounts_for_rows(int64_t first_rows, int64_t second_rows, bool has_equality_deletes,
+                              uint64_t source_rows, uint64_t deleted_rows) {
+    RewriteTask task = TASK;
+    task.sources = (Source[]){{.rows = first_rows, .deleted_count = 3}, {.rows = second_rows}};
+    if (!has_equality_deletes) task.equality_file_count = 0;
+    Attempt attempt = PROVEN;
+    attempt.result.source_rows = source_rows;
+    attempt.result.deleted_rows = deleted_rows;
+    Error err;
+    bool ok = attempt_decode(bytes_of_attempt(&attempt), &task, &arena, &attempt, &err);
+    assert_true(ok || strstr(err.message, "does not account"));
+    return ok;
+}
+
+TEST(a_result_must_account_for_the_tasks_rows) {
+    assert_true(accounts_for_rows(100, 3, false, 103, 3));
+    assert_false(accounts_for_rows(100, 4, false, 103, 3));  // A row was not read.
+    assert_false(accounts_for_rows(100, 2, false, 103, 3));  // One was read twice.
+    assert_false(accounts_for_rows(100, 4, false, 104, 3));  // One was not written.
+    assert_false(accounts_for_rows(100, 4, false, 104, 4));  // A live one was dropped.
+    assert_false(accounts_for_rows(100, 2, false, 102, 2));  // A deleted one is back.
+
+    // What only the worker can count has just a floor.
+    assert_true(accounts_for_rows(100, 4, true, 104, 4));
+    assert_false(accounts_for_rows(100, 2, true, 102, 2));
+    assert_true(accounts_for_rows(100, -1, false, 103, 3));
+    assert_false(accounts_for_rows(104, -1, false, 103, 3));
+}
+
+TEST(a_result_without_a_proof_needs_a_cause_that_a_task_can_have) {
+    Attempt attempt = FAILED;
+    attempt.failure.cause = CAUSE_COMMIT_UNKNOWN;
     EXPECT_FAILURE(decode(bytes_of_attempt(&attempt), false, &err), CAUSE_CORRUPT, "out of range");
+    attempt = FAILED, attempt.refusals.items = (SourceRefusal[]){refusals[0], refusals[0]};
+    EXPECT_FAILURE(decode(bytes_of_attempt(&attempt), false, &err), CAUSE_CORRUPT, "a source twice");
     EXPECT_FAILURE(decode(bytes_of_attempt(&(Attempt){0}), false, &err), CAUSE_CORRUPT, "neither");
 }
 
@@ -352,7 +385,10 @@ int main(void) {
         cmocka_unit_test(accesses_come_back_whole_and_a_seal_shows_any_change),
         cmocka_unit_test(no_cut_passes_and_no_changed_byte_does_harm),
         cmocka_unit_test(a_task_that_the_engine_could_not_take_is_refused),
-        cmocka_unit_test(a_result_must_answer_its_own_task),
+        cmocka_unit_test(a_result_must_name_its_own_task_and_files),
+        cmocka_unit_test(an_outputs_statistics_must_fit_its_rows_and_the_tasks_columns),
+        cmocka_unit_test(a_result_must_account_for_the_tasks_rows),
+        cmocka_unit_test(a_result_without_a_proof_needs_a_cause_that_a_task_can_have),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);
