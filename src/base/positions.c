@@ -33,10 +33,6 @@ void positions_add(Positions *positions, uint32_t position) {
     roaring_bitmap_add(positions->bitmap, position);
 }
 
-bool positions_contain(const Positions *positions, uint32_t position) {
-    return roaring_bitmap_contains(positions->bitmap, position);
-}
-
 uint64_t positions_count(const Positions *positions) {
     return roaring_bitmap_get_cardinality(positions->bitmap);
 }

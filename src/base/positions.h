@@ -8,7 +8,6 @@ typedef struct Positions Positions;
 Positions *positions_new(void);
 void positions_free(Positions *positions);  // Accepts NULL.
 void positions_add(Positions *positions, uint32_t position);
-bool positions_contain(const Positions *positions, uint32_t position);
 uint64_t positions_count(const Positions *positions);
 // One past the highest position; 0 for an empty set.
 uint64_t positions_end(const Positions *positions);

@@ -13,8 +13,8 @@ static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUS
 static volatile sig_atomic_t forwarding_socket = -1;
 
 // A warden that has ended needs no orders, and one that misses an extension errs on the safe side.
-static void send_order(int socket, OrderKind kind, int64_t value) {
-    Order order = {kind, value};
+static void send_order(int socket, WardenOrderKind kind, int64_t value) {
+    WardenOrder order = {kind, value};
     (void)send(socket, &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

@@ -95,7 +95,7 @@ static bool reap(Watch *watch) {
     return ended == 0;
 }
 
-static void obey(Watch *watch, Order order) {
+static void obey(Watch *watch, WardenOrder order) {
     if (order.kind == ORDER_EXTEND) {
         watch->ward.deadline_ms = order.value;
     } else if (order.kind == ORDER_STOP) {
@@ -107,7 +107,7 @@ static void obey(Watch *watch, Order order) {
 }
 
 static void take_orders(Watch *watch) {
-    Order order;
+    WardenOrder order;
     ssize_t got;
     while ((got = recv(watch->socket, &order, sizeof order, MSG_DONTWAIT)) > 0)
         if (got == sizeof order) obey(watch, order);

@@ -8,12 +8,12 @@ typedef enum {
     ORDER_STOP,
     ORDER_SIGNAL,           // `value` is its number.
     ORDER_KEYBOARD_SIGNAL,  // The same, for one that a terminal sent to the whole process group.
-} OrderKind;
+} WardenOrderKind;
 
 typedef struct {
     int64_t kind, value;
-} Order;
+} WardenOrder;
 
-// Call it in a new process, with all signals blocked. It takes Orders from the socket and sends back a
+// Call it in a new process, with all signals blocked. It takes orders from the socket and sends back a
 // WardEnd; of several, the first counts.
 _Noreturn void warden_watch(const Env *env, const Ward *ward, int socket);

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #define DEPTH_MAX 32  // With three Parquet levels for each, this stays within what the engine takes.
-#define DECIMAL_PRECISION_MAX 38
 
 typedef struct {
     ColumnMapping mapping;

@@ -87,7 +87,8 @@ static bool parse_primitive(const char *name, Field *field) {
     field->type = TYPE_DECIMAL;
     const char *rest =
         take_number(take_number(name + strlen("decimal("), ',', &field->precision), ')', &field->scale);
-    return rest && !*rest && field->precision >= 1 && field->precision <= 38 && field->scale <= 38;
+    return rest && !*rest && field->precision >= 1 && field->precision <= DECIMAL_PRECISION_MAX &&
+           field->scale <= DECIMAL_PRECISION_MAX;
 }
 
 static bool parse_hex(Slice text, Arena *arena, Scalar *out) {

@@ -91,7 +91,6 @@ static void decode_page_claim(Cursor *c, int32_t list_id, ThriftField element, P
 
 static bool decode_column_index(Slice bytes, ChunkClaims *claims) {
     Cursor c = cursor_of(bytes);
-    claims->has_column_index = true;
     for (ThriftField f = {0}, element; thrift_next(&c, &f);) {
         if (f.type != THRIFT_LIST || f.id < 1 || f.id > 5) {
             thrift_skip(&c, f);

@@ -21,7 +21,6 @@ typedef struct {
     StatedStatistics statistics;
     PageClaims *pages;  // None without an offset index.
     size_t page_count;
-    bool has_column_index;
     Slice bloom_bits;  // Empty if there is no filter.
 } ChunkClaims;
 

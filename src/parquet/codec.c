@@ -25,7 +25,7 @@ enum { ZSTD_SKIPPING_LEVEL = -3, ZSTD_ENTROPY_LEVEL = -1000 };
 static const char *const NAMES[CODEC_COUNT] = {"none",   "snappy", "gzip", "lzo",
                                                "brotli", "lz4",    "zstd", "lz4_raw"};
 
-const char *codec_name(Codec codec) {
+static const char *codec_name(Codec codec) {
     return NAMES[codec];
 }
 

@@ -24,8 +24,8 @@ enum {
     SNAPPY_LEVEL_JSON,        // The values are JSON objects, much alike.
 };
 
-const char *codec_name(Codec codec);
-// Takes the names of codec_name, "uncompressed" and "lz4raw", in any letter case. Fails with CAUSE_INVALID.
+// Takes the enum's names without CODEC_, "uncompressed" and "lz4raw", in any letter case. Fails with
+// CAUSE_INVALID.
 MUST_USE bool codec_parse(const char *name, Codec *out, Error *err);
 
 // Fails unless exactly `size` bytes come out.

@@ -6,7 +6,7 @@ typedef struct {
     bool *is_refused;  // By source.
 } Search;
 
-Fault fault_of(const Error *err, Arena *arena) {
+static Fault fault_of(const Error *err, Arena *arena) {
     return (Fault){err->cause, arena_strdup(arena, err->message), err->hint};
 }
 

@@ -25,7 +25,6 @@ typedef struct {
     uint64_t smaller_row_group_bytes;  // With a failure: if not 0, row groups of this size may avoid it.
 } Attempt;
 
-Fault fault_of(const Error *err, Arena *arena);
 bool fault_raise(const Fault *fault, Error *err);  // Returns false.
 // Whether it speaks of something sound that dredge cannot do.
 bool cause_is_refusal(Cause cause);

@@ -1,7 +1,5 @@
 // equality.h: equality deletes, resolved to row positions before anything is rewritten.
 //
-// Equality deletes
-//
 // A row goes if a delete file that its source lists holds an equal key and has a strictly higher sequence, so
 // a key that was inserted again survives. Keys are compared in the key's own types, after promotion. Null
 // equals null, a null struct makes its leaves null, all NaNs are equal, and -0.0 differs from 0.0. A key

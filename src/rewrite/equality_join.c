@@ -65,7 +65,7 @@ static void choose_files(Join *j, const Field *key) {
     }
 }
 
-static bool delete_matches(void *context, const Key *rows, size_t count, Error *err) {
+static bool delete_matches(void *context, const RowKey *rows, size_t count, Error *err) {
     (void)err;
     Join *j = context;
     uint32_t newest[KEY_BLOCK];
@@ -94,7 +94,7 @@ static bool match_partition(Join *j, Error *err) {
     return ok;
 }
 
-static bool hold_keys(void *context, const Key *keys, size_t count, Error *err) {
+static bool hold_keys(void *context, const RowKey *keys, size_t count, Error *err) {
     Join *j = context;
     for (size_t held = 0;;) {
         held += key_table_add(&j->table, keys + held, count - held);

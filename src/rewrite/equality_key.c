@@ -27,7 +27,7 @@ typedef struct {
     uint64_t rows_max;  // Of the next stretch.
     uint64_t next_row;  // Of the column that is being filled.
     Buffer bytes;
-    Key keys[KEY_BLOCK];
+    RowKey keys[KEY_BLOCK];
 } KeyReader;
 
 static ALWAYS_INLINE void add_fixed_cells(KeyColumn *column, const Page *page, size_t rows, size_t size) {
@@ -151,7 +151,7 @@ static void make_long_keys(KeyReader *r, size_t count) {
         r->keys[i].bytes.size = r->bytes.size - start;
     }
     const uint8_t *next = r->bytes.data;
-    for (Key *key = r->keys; key < r->keys + count; next += key++->bytes.size) {
+    for (RowKey *key = r->keys; key < r->keys + count; next += key++->bytes.size) {
         key->bytes.data = next;
         key->hash = hash_bytes(key->bytes);
     }

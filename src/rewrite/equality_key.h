@@ -12,9 +12,9 @@ typedef struct {
     uint64_t hash;
     Slice bytes;
     uint32_t file, position;  // Where it was read.
-} Key;
+} RowKey;
 
-typedef bool KeyVisitor(void *context, const Key *keys, size_t count, Error *err);
+typedef bool KeyVisitor(void *context, const RowKey *keys, size_t count, Error *err);
 
 // Visits the key of every row of the batch, in order. Holds an eighth of a share, besides the page being
 // decoded.

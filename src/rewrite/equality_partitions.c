@@ -54,9 +54,9 @@ static bool write_block(KeyPartitions *p, Partition *partition, Error *err) {
     return ok;
 }
 
-bool key_partitions_add(void *context, const Key *keys, size_t count, Error *err) {
+bool key_partitions_add(void *context, const RowKey *keys, size_t count, Error *err) {
     KeyPartitions *p = context;
-    for (const Key *key = keys; key < keys + count; key++) {
+    for (const RowKey *key = keys; key < keys + count; key++) {
         Partition *partition = &p->items[(key->hash >> 32) * p->count >> 32];
         Buffer *block = &partition->block;
         size_t needed = sizeof(Record) + key->bytes.size + sizeof(ByteRange);
@@ -87,14 +87,14 @@ uint64_t key_partitions_keys(const KeyPartitions *p, size_t index) {
 }
 
 static bool visit_block(Slice records, KeyVisitor *visit, void *context, Error *err) {
-    Key keys[KEY_BLOCK];
+    RowKey keys[KEY_BLOCK];
     for (Cursor c = cursor_of(records); cursor_left(&c);) {
         size_t count = 0;
         for (; count < KEY_BLOCK && cursor_left(&c); count++) {
             const Record *record = (const Record *)cursor_take(&c, sizeof *record).data;
             if (record)
                 keys[count] =
-                    (Key){record->hash, cursor_take(&c, record->size), record->file, record->position};
+                    (RowKey){record->hash, cursor_take(&c, record->size), record->file, record->position};
             if (c.failed) return error_set(err, CAUSE_STORAGE, "a spill file is damaged");
         }
         if (!visit(context, keys, count, err)) return false;

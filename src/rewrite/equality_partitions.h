@@ -11,7 +11,7 @@ MUST_USE bool key_partitions_open(const Env *env, uint64_t memory_bytes, KeyPart
 void key_partitions_free(KeyPartitions *partitions);  // Accepts NULL.
 
 // A KeyVisitor whose context is the KeyPartitions.
-MUST_USE bool key_partitions_add(void *context, const Key *keys, size_t count, Error *err);
+MUST_USE bool key_partitions_add(void *context, const RowKey *keys, size_t count, Error *err);
 // Ends the adding and allows reading.
 MUST_USE bool key_partitions_seal(KeyPartitions *partitions, Error *err);
 

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     const ParquetNode *leaf;
     Mark *next, *end;
-} Folder;
+} Folding;
 
 static void choose_files(Prover *p, const Field *key) {
     const RewriteTask *task = p->job->task;
@@ -73,7 +73,7 @@ static XXH128_hash_t cell_of(const ParquetNode *leaf, Slice value) {
 
 static bool fold_page(void *context, const Page *page, Error *err) {
     (void)err;
-    Folder *f = context;
+    Folding *f = context;
     assert(page->level_count <= (size_t)(f->end - f->next));
     for (size_t i = 0, value = 0; i < page->level_count; i++) {
         bool is_null = page->def && page->def[i] < f->leaf->max_def;
@@ -87,12 +87,12 @@ static bool fold_page(void *context, const Page *page, Error *err) {
 static bool fold_columns(Job *key_job, PageReader *reader, const Input *rows, Mark *marks, Error *err) {
     bool ok = true;
     for (size_t column = 0; ok && column < key_job->layout.column_count; column++) {
-        Folder folder = {key_job->layout.columns[column].leaf, marks,
-                         marks + (rows->end_row - rows->first_row)};
+        Folding folding = {key_job->layout.columns[column].leaf, marks,
+                           marks + (rows->end_row - rows->first_row)};
         Expecter *expecter = expecter_new(key_job, column);
-        ok = expecter_scan(expecter, reader, rows, fold_page, &folder, err);
+        ok = expecter_scan(expecter, reader, rows, fold_page, &folding, err);
         expecter_free(expecter);
-        assert(!ok || folder.next == folder.end);
+        assert(!ok || folding.next == folding.end);
     }
     return ok;
 }

@@ -16,9 +16,9 @@ typedef struct {
 } KeyTable;
 
 // Returns how many keys it took before it was full. An empty table takes one at least.
-size_t key_table_add(KeyTable *table, const Key *keys, size_t count);
+size_t key_table_add(KeyTable *table, const RowKey *keys, size_t count);
 // Gives each key's file, or KEY_ABSENT.
-void key_table_find(const KeyTable *table, const Key *keys, size_t count, uint32_t *files);
+void key_table_find(const KeyTable *table, const RowKey *keys, size_t count, uint32_t *files);
 MUST_USE bool key_table_each(const KeyTable *table, KeyVisitor *visit, void *context, Error *err);
 // Frees its memory, and leaves it ready for use.
 void key_table_clear(KeyTable *table);

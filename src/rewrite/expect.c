@@ -54,7 +54,7 @@ static Int128 ticks_of(const ParquetNode *leaf) {
     bool is_clock =
         a->kind == LOGICAL_TIME || a->kind == LOGICAL_TIMESTAMP || leaf->physical == PHYSICAL_INT96;
     int32_t digits = leaf->physical == PHYSICAL_INT96 ? 9 : is_clock ? 3 * (int32_t)a->unit : a->scale;
-    if (digits < 0 || digits > 38) return 0;
+    if (digits < 0 || digits > DECIMAL_PRECISION_MAX) return 0;
     Int128 ticks = is_clock ? SECONDS_PER_DAY : 1;
     for (int32_t i = 0; i < digits; i++) ticks *= 10;
     return ticks;

@@ -5,6 +5,7 @@
 #include "parquet/schema.h"
 
 #define FIELD_NO_ID PARQUET_NO_ID
+#define DECIMAL_PRECISION_MAX 38
 
 typedef enum {
     TYPE_BOOLEAN,

@@ -1,11 +1,11 @@
 // rewrite.h: turn a task's sources into few large Parquet files, and prove them.
 //
-// R1. Success means that every output was read back from the store, that its rows equal the sources' live
-// rows
-//     value by value, and that its statistics hold for them.
-// R2. A source that cannot be reproduced exactly fails the task, and is named in `blamed_source`.
-// R3. Nothing is overwritten or deleted. Every file started is in `created`, also after a failure.
-// R4. Each thread at work on the task holds at most one share of the memory budget.
+// - Success means that every output was read back from the store, that its rows equal the sources' live rows
+//   value by value, and that its statistics hold for them.
+// - A source that cannot be reproduced exactly fails the task, and is named in `blamed_source`.
+// - Nothing is overwritten or deleted. Every file started is in `created`, also after a failure.
+// - Each thread at work on the task holds at most one share of the memory budget.
+//
 // Tasks may run in parallel, from a pool job or outside one; each spreads over the threads that are idle.
 #pragma once
 

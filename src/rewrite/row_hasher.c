@@ -18,22 +18,23 @@ static inline uint64_t chain(uint64_t hash, uint64_t rep, uint64_t def, uint64_t
     return hash_mix((hash + ((rep << 8 | def) + 1) * 0x9E3779B97F4A7C15U) ^ word);
 }
 
-void row_hasher_add(RowHasher *h, const Page *page) {
-    assert(h->rows + page->row_count <= h->capacity);
-    const uint64_t *word = value_words(&h->cache, page);
-    uint64_t *restrict hashes = h->hashes;
-    size_t rows = h->rows, count = page->level_count;
+void row_hasher_add(RowHasher *hasher, const Page *page) {
+    assert(hasher->rows + page->row_count <= hasher->capacity);
+    const uint64_t *word = value_words(&hasher->cache, page);
+    uint64_t *restrict hashes = hasher->hashes;
+    size_t rows = hasher->rows, count = page->level_count;
     if (!page->rep && !page->def) {
-        for (size_t i = 0; i < count; i++) hashes[rows + i] = chain(hashes[rows + i], 0, h->max_def, word[i]);
-        h->rows += count;
+        for (size_t i = 0; i < count; i++)
+            hashes[rows + i] = chain(hashes[rows + i], 0, hasher->max_def, word[i]);
+        hasher->rows += count;
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        uint64_t rep = page->rep ? page->rep[i] : 0, def = page->def ? page->def[i] : h->max_def;
+        uint64_t rep = page->rep ? page->rep[i] : 0, def = page->def ? page->def[i] : hasher->max_def;
         rows += rep == 0;
-        hashes[rows - 1] = chain(hashes[rows - 1], rep, def, def == h->max_def ? *word++ : 0);
+        hashes[rows - 1] = chain(hashes[rows - 1], rep, def, def == hasher->max_def ? *word++ : 0);
     }
-    h->rows = rows;
+    hasher->rows = rows;
 }
 
 RowDigest row_hasher_finish(RowHasher *hasher) {

@@ -14,6 +14,6 @@ typedef struct {
 // No column may bring more than `rows_max` rows.
 void row_hasher_start(RowHasher *hasher, size_t rows_max);
 void row_hasher_next_column(RowHasher *hasher, uint8_t max_def);
-void row_hasher_add(RowHasher *h, const Page *page);
+void row_hasher_add(RowHasher *hasher, const Page *page);
 // Frees the hasher's memory.
 RowDigest row_hasher_finish(RowHasher *hasher);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "rewrite/field.h"
 
-enum { DECIMAL_DIGITS_MAX = 38, EXPONENT_MAX = 100000, SHOWN_CHARACTERS_MAX = 80 };
+enum { EXPONENT_MAX = 100000, SHOWN_CHARACTERS_MAX = 80 };
 
 static int64_t ticks_per_second(const Field *field) {
     return field->is_nanos ? 1000000000 : 1000000;
@@ -55,7 +55,7 @@ static bool parse_decimal(const Field *field, Slice text, Int128 *out) {
     Notation number;
     if (!notation_parse(text, &number)) return false;
     Int128 last_to_grow = 1;  // From here on, one more digit would pass the precision.
-    for (int32_t i = 1; i < MIN(field->precision, DECIMAL_DIGITS_MAX); i++) last_to_grow *= 10;
+    for (int32_t i = 1; i < MIN(field->precision, DECIMAL_PRECISION_MAX); i++) last_to_grow *= 10;
 
     int64_t digits_wanted = number.digit_count + number.exponent + field->scale;
     Int128 value = 0;
@@ -163,9 +163,9 @@ bool scalar_parse(const Field *field, Slice text, Arena *arena, Scalar *out, Err
 // Formatting
 
 static const char *format_decimal(Int128 value, int32_t scale, Arena *arena) {
-    char text[DECIMAL_DIGITS_MAX + 4] = {0};  // With a 39th digit, a sign, a point and the NUL.
+    char text[DECIMAL_PRECISION_MAX + 4] = {0};  // With a 39th digit, a sign, a point and the NUL.
     char *at = text + sizeof text - 1;
-    bool is_plain = scale >= 0 && scale <= DECIMAL_DIGITS_MAX;
+    bool is_plain = scale >= 0 && scale <= DECIMAL_PRECISION_MAX;
     int32_t fraction_digits = is_plain ? scale : 0;
     Uint128 rest = value < 0 ? 0 - (Uint128)value : (Uint128)value;
     for (int32_t written = 0; rest > 0 || written <= fraction_digits; written++, rest /= 10) {

@@ -150,7 +150,7 @@ static bool write_rows(Sorter *s, Error *err) {
     return spill_slab(s, err) && runs_merge(&s->runs, &s->slab, &s->order, sort_write, &s->writer, err);
 }
 
-static bool write_outputs(Job *job, KeyList keys, bool is_zorder, Arena *arena, RewriteResult *result,
+static bool write_outputs(Job *job, OrderKeyList keys, bool is_zorder, Arena *arena, RewriteResult *result,
                           Error *err) {
     Sorter s = {.job = job,
                 .order.keys = keys,
@@ -176,7 +176,7 @@ static void report_a_third(void *context, uint64_t done_bytes) {
 }
 
 bool sort_run(Job *job, Arena *arena, RewriteResult *result, Error *err) {
-    KeyList keys;
+    OrderKeyList keys;
     if (!keys_bind(&job->task->order, &job->layout, &job->arena, &keys, err)) return false;
     // The curve through one column is that column's order.
     bool is_zorder = job->task->order.is_zorder && keys.count > 1;

@@ -6,13 +6,13 @@
 
 typedef struct {
     Job *job;
-    KeyList keys;
+    OrderKeyList keys;
     ParquetFile file;
 } OrderCheck;
 
 // A row group and the first row of the next, read a key at a time.
 typedef struct {
-    const Key *key;
+    const OrderKey *key;
     size_t row, rows;
     bool *is_settled;  // An earlier key put the row after the one before it.
     Scalar previous;   // The last value of the page before.
@@ -77,7 +77,7 @@ static bool check_row_group(void *context, size_t index, Error *err) {
     return ok;
 }
 
-bool sort_check(Job *job, KeyList keys, const RewriteResult *result, Error *err) {
+bool sort_check(Job *job, OrderKeyList keys, const RewriteResult *result, Error *err) {
     Arena arena = {.budget = job->run->env->budget};
     OrderCheck c = {.job = job, .keys = keys};
     bool ok = true;

@@ -5,4 +5,4 @@
 #include "rewrite/sort_key.h"
 
 // Reads the keys back from the store, and fails with CAUSE_UNPROVEN unless each output's rows follow them.
-MUST_USE bool sort_check(Job *job, KeyList keys, const RewriteResult *result, Error *err);
+MUST_USE bool sort_check(Job *job, OrderKeyList keys, const RewriteResult *result, Error *err);

@@ -14,12 +14,12 @@ static const ParquetNode *find_leaf(const Layout *layout, const Field *field) {
     return NULL;
 }
 
-bool keys_bind(const Order *order, const Layout *layout, Arena *arena, KeyList *out, Error *err) {
-    *out = (KeyList){0};
+bool keys_bind(const Order *order, const Layout *layout, Arena *arena, OrderKeyList *out, Error *err) {
+    *out = (OrderKeyList){0};
     for (const SortKey *spec = order->keys; spec < order->keys + order->key_count; spec++) {
         if (spec->transform == TRANSFORM_VOID) continue;
         const Field *field = spec->field;
-        Key key = {.spec = *spec, .leaf = find_leaf(layout, field)};
+        OrderKey key = {.spec = *spec, .leaf = find_leaf(layout, field)};
         if (!key.leaf || key.leaf->max_rep)
             return error_set(err, CAUSE_UNSUPPORTED, "a row has no single value of \"%s\" to be sorted by",
                              field_display_name(field));
@@ -41,7 +41,7 @@ static Int128 uuid_number(Slice bytes) {
     return (Int128)(high << 64 | (low ^ SIGN_BIT));
 }
 
-void key_value(const Key *key, Slice stored, Scalar *out) {
+void key_value(const OrderKey *key, Slice stored, Scalar *out) {
     if (key->is_plain_integer) {
         out->kind = SCALAR_INTEGER;
         out->integer = stored.size == 8 ? (int64_t)load_u64(stored.data) : (int32_t)load_u32(stored.data);
@@ -56,7 +56,7 @@ void key_value(const Key *key, Slice stored, Scalar *out) {
         *out = (Scalar){.kind = SCALAR_INTEGER, .integer = uuid_number(stored)};
 }
 
-int key_compare(const Key *key, const Scalar *a, const Scalar *b) {
+int key_compare(const OrderKey *key, const Scalar *a, const Scalar *b) {
     int nulls = (b->kind == SCALAR_NULL) - (a->kind == SCALAR_NULL);
     if (nulls) return key->spec.nulls_last ? -nulls : nulls;
     int order = a->kind == SCALAR_INTEGER ? (a->integer > b->integer) - (a->integer < b->integer)
@@ -79,20 +79,20 @@ static uint64_t bytes_word(Slice bytes, size_t offset) {
     return word;
 }
 
-static uint64_t ascending_word(const Key *key, const Scalar *value, size_t index) {
+static uint64_t ascending_word(const OrderKey *key, const Scalar *value, size_t index) {
     if (value->kind == SCALAR_REAL) return real_word(value->real);
     if (key->is_bytes) return bytes_word(value->bytes, (index - 1) * WORD_BYTES);
     if (index == 2) return (uint64_t)value->integer;
     return (uint64_t)(key->is_wide ? value->integer >> 64 : value->integer) ^ SIGN_BIT;
 }
 
-uint64_t key_word(const Key *key, const Scalar *value, size_t index) {
+uint64_t key_word(const OrderKey *key, const Scalar *value, size_t index) {
     if (index == 0) return (value->kind == SCALAR_NULL) == key->spec.nulls_last;
     uint64_t word = ascending_word(key, value, index);
     return key->spec.descending ? ~word : word;
 }
 
-bool key_continues(const Key *key, uint64_t word, size_t index) {
+bool key_continues(const OrderKey *key, uint64_t word, size_t index) {
     if (index == 0) return word != key->spec.nulls_last;
     if (key->is_bytes) return (uint8_t)(key->spec.descending ? ~word : word) > WORD_BYTES;
     return key->is_wide && index == 1;

@@ -34,7 +34,7 @@ typedef struct {
     Buffer ranges;  // Those left for one thread each.
 } Radix;
 
-static void entry_value(const Key *key, const SlabColumn *column, uint32_t entry, Scalar *out) {
+static void entry_value(const OrderKey *key, const SlabColumn *column, uint32_t entry, Scalar *out) {
     out->kind = SCALAR_NULL;
     if (entry != SLAB_NULL) key_value(key, values_at(&column->dictionary.values, entry), out);
 }
@@ -49,7 +49,7 @@ static void fill_words(const Radix *r, Range range) {
         for (size_t i = 0; i < range.count; i++) items[i].word = r->places[items[i].row];
         return;
     }
-    const Key *key = &r->order->keys.items[range.key];
+    const OrderKey *key = &r->order->keys.items[range.key];
     const SlabColumn *column = key_column(r, range.key);
     const Values *values = &column->dictionary.values;
     // In two passes, so that cache misses overlap.
@@ -202,7 +202,7 @@ void sorted_encode_key(const SortedRows *sorted, size_t position, Buffer *out) {
         return;
     }
     for (size_t i = 0; i < sorted->order->keys.count; i++) {
-        const Key *key = &sorted->order->keys.items[i];
+        const OrderKey *key = &sorted->order->keys.items[i];
         const SlabColumn *column = &sorted->slab->columns[key->leaf->leaf];
         Scalar value;
         entry_value(key, column, slab_entry(column, row), &value);

@@ -4,7 +4,7 @@
 #include "rewrite/zorder.h"
 
 typedef struct {
-    KeyList keys;
+    OrderKeyList keys;
     ZOrder *zorder;  // If set, rows go by their places on it instead.
 } RowOrder;
 

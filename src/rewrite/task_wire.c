@@ -5,7 +5,7 @@
 #define MAGIC "DRGT"
 
 // Above Parquet's limit, so that the engine refuses a deep schema in its own words.
-enum { DEPTH_MAX = 4 * PARQUET_DEPTH_MAX, DECIMAL_DIGITS_MAX = 38 };
+enum { DEPTH_MAX = 4 * PARQUET_DEPTH_MAX };
 // The least that each takes.
 enum { FIELD_BYTES = 24, SOURCE_BYTES = 11, EQUALITY_FILE_BYTES = 6, SORT_KEY_BYTES = 5 };
 
@@ -59,8 +59,8 @@ static bool fits_its_type(const Field *field) {
     case TYPE_MAP:
     case TYPE_VARIANT: return field->child_count == 2;
     case TYPE_DECIMAL:
-        return !field->child_count && field->precision >= 1 && field->precision <= DECIMAL_DIGITS_MAX &&
-               field->scale >= 0 && field->scale <= DECIMAL_DIGITS_MAX;
+        return !field->child_count && field->precision >= 1 && field->precision <= DECIMAL_PRECISION_MAX &&
+               field->scale >= 0 && field->scale <= DECIMAL_PRECISION_MAX;
     default: return !field->child_count && field->fixed_size >= 0;
     }
 }

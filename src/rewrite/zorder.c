@@ -18,7 +18,7 @@ typedef struct {
 } Sample;
 
 typedef struct {
-    Key key;
+    OrderKey key;
     uint64_t rows, threshold, bytes, bytes_max;
     Sample *samples;
     size_t sample_count, samples_max;
@@ -136,7 +136,7 @@ static void find_bounds(ZOrder *z, size_t index) {
     axis->slot_bits[slot] = rank_bits(z, index, count, count);
 }
 
-bool zorder_sample(Job *job, KeyList keys, ZOrder **out, Error *err) {
+bool zorder_sample(Job *job, OrderKeyList keys, ZOrder **out, Error *err) {
     *out = NULL;
     if (keys.count > ZORDER_KEYS_MAX)
         return error_set(err, CAUSE_INVALID, "a z-order takes at most %d columns", ZORDER_KEYS_MAX);

@@ -12,7 +12,7 @@
 typedef struct ZOrder ZOrder;
 
 // Reads the columns of two keys or more from all the job's sources. Free `out` also after a failure.
-MUST_USE bool zorder_sample(Job *job, KeyList keys, ZOrder **out, Error *err);
+MUST_USE bool zorder_sample(Job *job, OrderKeyList keys, ZOrder **out, Error *err);
 void zorder_free(ZOrder *zorder);  // Accepts NULL.
 
 // Adds each row's place to `places`, which start as zeroes.

@@ -42,9 +42,7 @@ static bool read_field(json_object *json, Arena *arena, Field *field, Error *err
     if (json_text(json, "mapped_name"))
         LIST_PUSH(arena, &field->mapped_names, json_text(json, "mapped_name"));
     const char *fill = json_text(json, "default");
-    if (fill && field->type == TYPE_STRUCT) field->fill_value.kind = SCALAR_INTEGER;
-    return !fill || !field_is_leaf(field) ||
-           scalar_parse(field, slice_of_text(fill), arena, &field->fill_value, err);
+    return !fill || scalar_parse(field, slice_of_text(fill), arena, &field->fill_value, err);
 }
 
 static bool read_source(json_object *json, Store *store, Arena *arena, Source *source, Error *err) {
@@ -140,7 +138,7 @@ int main(void) {
     bool ok = rewrite(json, &env, store, &arena, report, &err);
     if (!ok) {
         json_set_text(report, "cause", cause_name(err.cause));
-        json_set_text(report, "message", arena_printf(&arena, "%s", err.message));
+        json_set_text(report, "message", err.message);
     }
     puts(json_object_to_json_string(report));
     json_object_put(report);

@@ -216,7 +216,7 @@ TEST(a_row_that_one_side_alone_deletes_fails_the_proof) {
 }
 
 TEST(keys_with_equal_hashes_are_told_apart_by_their_bytes) {
-    Key keys[] = {
+    RowKey keys[] = {
         {7, slice_of_text("ab"), .file = 4}, {7, {0}, .file = 5}, {7, slice_of_text("ac"), .file = 6}};
     KeyTable table = {.limit_bytes = KIB, .expected_keys = 2};
     uint32_t files[3];

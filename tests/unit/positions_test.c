@@ -33,7 +33,6 @@ TEST(decoding_adds_to_the_set_and_moves_the_cursor) {
     assert_int_equal(cursor_left(&c), 0);
     assert_int_equal(positions_count(positions), 8);
     assert_int_equal(positions_end(positions), (uint64_t)1 << 32);
-    assert_true(positions_contain(positions, 21) && !positions_contain(positions, 22));
     expect_range(positions, 0, UINT64_MAX, VALUES(10, 11, 12, 20, 21, 65537, 65541, UINT32_MAX));
     expect_range(positions, 12, 65541, VALUES(12, 20, 21, 65537));
     expect_range(positions, 13, 20, (Slice){0});

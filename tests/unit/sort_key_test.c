@@ -100,19 +100,19 @@ TEST(a_transform_that_its_type_lacks_is_refused) {
     }
 }
 
-static Key bound_key(const Field *type, bool descending, bool nulls_last) {
+static OrderKey bound_key(const Field *type, bool descending, bool nulls_last) {
     Field *field = field_copy(type, &arena), *root = ARENA_NEW(&arena, Field, 1);
     field->name = "key";
     *root = (Field){.type = TYPE_STRUCT, .children = field, .child_count = 1};
     SortKey spec = {.field = field, .descending = descending, .nulls_last = nulls_last};
     Layout layout;
-    KeyList keys = {0};
+    OrderKeyList keys = {0};
     EXPECT_OK(layout_of_fields(root, &arena, &layout, &err) &&
               keys_bind(&(Order){.keys = &spec, .key_count = 1}, &layout, &arena, &keys, &err));
-    return keys.count ? keys.items[0] : (Key){0};
+    return keys.count ? keys.items[0] : (OrderKey){0};
 }
 
-static Scalar value_of(const Key *key, Scalar value) {
+static Scalar value_of(const OrderKey *key, Scalar value) {
     ValueBuffer stored = {.value_size = parquet_value_size(key->leaf)};
     assert_true(scalar_store(key->leaf, value, &stored));
     Values view = value_buffer_view(&stored);
@@ -125,7 +125,7 @@ static int sign(int64_t value) {
     return (value > 0) - (value < 0);
 }
 
-static void expect_order(const Key *key, Scalar a, Scalar b, int expected) {
+static void expect_order(const OrderKey *key, Scalar a, Scalar b, int expected) {
     assert_int_equal(sign(key_compare(key, &a, &b)), expected);
     uint64_t x, y;
     size_t index = 0;
@@ -139,7 +139,7 @@ static void expect_order(const Key *key, Scalar a, Scalar b, int expected) {
 // Every pair, and a null, in every direction, by comparison and by words.
 static void expect_ascending(const Field *type, const Scalar *values, size_t count) {
     for (int variant = 0; variant < 4; variant++) {
-        Key key = bound_key(type, variant & 1, variant & 2);
+        OrderKey key = bound_key(type, variant & 1, variant & 2);
         expect_order(&key, (Scalar){0}, (Scalar){0}, 0);
         for (size_t i = 0; i < count; i++) {
             expect_order(&key, (Scalar){0}, value_of(&key, values[i]), key.spec.nulls_last ? 1 : -1);
@@ -170,7 +170,7 @@ TEST(floats_run_as_in_java_with_every_nan_last) {
     EXPECT_ASCENDING(&DOUBLE, "-Infinity", "-1.5", "-0.0", "0.0", "1E-300", "Infinity", "NaN");
     EXPECT_ASCENDING(&(Field){.type = TYPE_FLOAT}, "-Infinity", "-1.5", "-0.0", "0.0", "2", "Infinity",
                      "NaN");
-    Key key = bound_key(&DOUBLE, false, false);
+    OrderKey key = bound_key(&DOUBLE, false, false);
     expect_order(&key, value_of(&key, (Scalar){SCALAR_REAL, .real = -NAN}), parsed(&DOUBLE, "NaN"), 0);
 }
 
