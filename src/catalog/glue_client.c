@@ -63,8 +63,12 @@ static const Refusal *refusal_of(int status, const char *code) {
 }
 
 static bool read_answer(Exchange *exchange, Error *err) {
-    const HttpCall *call = &exchange->call;
-    if (!json_parse(buffer_slice(&call->reply), &exchange->reply, err)) exchange->reply = NULL;
+    HttpCall *call = &exchange->call;
+    if (!json_parse(buffer_slice(&call->reply), &exchange->reply, err)) {
+        exchange->reply = NULL;
+        call->is_hopeless = call->status == 200 && err->cause == CAUSE_LIMIT;
+        if (call->is_hopeless) return error_wrap(err, "the answer");
+    }
     const char *code = code_of(exchange), *message = json_text(exchange->reply, "Message");
     if (call->status == 200 && !code)
         return exchange->reply || call->reply.size == 0 ||

@@ -43,7 +43,8 @@ static bool flatten(Search *search, const YamlNode *map, const char *prefix, Err
     for (size_t i = 0; i < map->children.count; i++) {
         const YamlNode *child = map->children.items[i];
         if (++search->key_count > KEYS_MAX)
-            return error_set(err, CAUSE_INVALID, "%s:%zu: too many keys", search->path, child->line);
+            return error_set(err, CAUSE_INVALID, "%s:%zu: the catalog has more than %d keys", search->path,
+                             child->line, KEYS_MAX);
         const char *key = arena_printf(search->arena, "%s%s", prefix, key_of(child, search->arena));
         if (child->kind == NODE_TEXT) properties_set(search->properties, key, child->text, search->arena);
         if (child->kind == NODE_MAP && !flatten(search, child, arena_printf(search->arena, "%s.", key), err))

@@ -56,7 +56,10 @@ static bool add_namespace(Walk *walk, const Namespace *parent, json_object *item
     Arena *scratch = &walk->scratch;
     Namespace child = {0};
     size_t depth = json_length(item);
-    if (!depth || depth > DEPTH_MAX) return refuse_reply(err);
+    if (!depth) return refuse_reply(err);
+    // Not CAUSE_LIMIT, which would end the listing of the other namespaces too.
+    if (depth > DEPTH_MAX)
+        return error_set(err, CAUSE_UNSUPPORTED, "a namespace has more than %d levels", DEPTH_MAX);
     for (size_t i = 0; i < depth; i++) {
         json_object *level = json_object_array_get_idx(item, i);
         if (!json_object_is_type(level, json_type_string)) return refuse_reply(err);

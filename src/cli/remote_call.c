@@ -78,18 +78,12 @@ static bool is_shallow(json_object *value, int levels) {
     return ok;
 }
 
-// NULL unless the reply is one that a service gives, and that a report has room for.
-static json_object *decode_reply(const HttpCall *call, bool is_transcript) {
-    json_object *reply = NULL;
-    Error unparsed;
-    if (!json_parse(buffer_slice(&call->reply), &reply, &unparsed)) return NULL;
+// Whether the reply is one that a service gives, and that a report has room for.
+static bool is_from_service(json_object *reply, int status, bool is_transcript) {
     json_object *failure = json_member(reply, "error");
-    if (json_object_is_type(reply, json_type_object) && is_shallow(reply, DOCUMENT_DEPTH_MAX) &&
-        (call->status == 200 ? !failure && (!is_transcript || json_text(reply, "text"))
-                             : json_text(failure, "message") != NULL))
-        return reply;
-    json_object_put(reply);
-    return NULL;
+    return json_object_is_type(reply, json_type_object) && is_shallow(reply, DOCUMENT_DEPTH_MAX) &&
+           (status == 200 ? !failure && (!is_transcript || json_text(reply, "text"))
+                          : json_text(failure, "message") != NULL);
 }
 
 // A lease that is kept for days may fail again and again, with the same hint.
@@ -122,8 +116,14 @@ static bool explain_silence(const HttpCall *call, Error *err) {
 
 static bool exchange(Remote *remote, HttpCall *call, bool is_transcript, json_object **out, Error *err) {
     if (!http_call(remote->client, call, err)) return explain_silence(call, err);
-    *out = decode_reply(call, is_transcript);
-    if (*out) return call->status == 200 || take_failure(remote, call, json_member(*out, "error"), err);
+    json_object *reply = NULL;
+    if (!json_parse(buffer_slice(&call->reply), &reply, err) && err->cause == CAUSE_LIMIT)
+        return error_wrap(err, "the reply from %s", remote->url);
+    if (is_from_service(reply, call->status, is_transcript)) {
+        *out = reply;
+        return call->status == 200 || take_failure(remote, call, json_member(reply, "error"), err);
+    }
+    json_object_put(reply);
     error_set(err, CAUSE_STORAGE, "%s answered with HTTP status %d, but not as dredge serve does",
               remote->url, call->status);
     return error_hint(err, "check the URL, and any proxy in front of the service");

@@ -46,6 +46,10 @@ static bool read_some(struct pollfd *input, int wait_ms, Buffer *output) {
     return got > 0 && output->size <= OUTPUT_BYTES_MAX;
 }
 
+static bool refuse_output(Error *err) {
+    return error_set(err, CAUSE_PERMISSION, "it printed more than 1 MiB");
+}
+
 // Waits for the child's end rather than the pipe's, which an agent that it started may hold open.
 static bool collect(const Env *env, pid_t child, int descriptor, Buffer *output, Error *err) {
     struct pollfd input = {.fd = descriptor, .events = POLLIN};
@@ -55,7 +59,7 @@ static bool collect(const Env *env, pid_t child, int descriptor, Buffer *output,
         read_some(&input, 10, output);
         int64_t waited_us = monotonic_us() - started_us;
         if (output->size > OUTPUT_BYTES_MAX)
-            error_set(err, CAUSE_PERMISSION, "it printed more than 1 MiB");
+            refuse_output(err);
         else if (waited_us > PATIENCE_US)
             error_set(err, CAUSE_PERMISSION, "it did not end within a minute");
         else if (waited_us < PATIENCE_AFTER_STOP_US || env_check_cancelled(env, err))
@@ -65,6 +69,7 @@ static bool collect(const Env *env, pid_t child, int descriptor, Buffer *output,
         return false;
     }
     while (read_some(&input, 0, output)) continue;
+    if (output->size > OUTPUT_BYTES_MAX) return refuse_output(err);
     if (ended < 0 || status == 0) return true;  // With SIGCHLD ignored there is no status; the output tells.
     return error_set(err, CAUSE_PERMISSION, "it ended with status %d",
                      WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));

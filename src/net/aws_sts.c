@@ -20,7 +20,10 @@ static const char *role_form(const char *action, const AwsRole *role, Arena *are
 
 static bool read_reply(const HttpCall *call, const char *action, Arena *arena, AwsKeys *out, Error *err) {
     const XmlNode *root = NULL;
-    if (!xml_parse(buffer_slice(&call->reply), arena, &root, err)) root = NULL;
+    if (!xml_parse(buffer_slice(&call->reply), arena, &root, err)) {
+        if (call->status == 200 && err->cause == CAUSE_LIMIT) return false;
+        root = NULL;
+    }
     if (call->status != 200) {
         const XmlNode *error = xml_child(root, "Error") ? xml_child(root, "Error") : root;
         bool is_refusal = call->status < 500 && call->status != 429;

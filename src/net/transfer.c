@@ -35,6 +35,12 @@ static size_t body_bytes_max(const HttpCall *call) {
     return call->reply_bytes_max ? call->reply_bytes_max : DEFAULT_REPLY_BYTES_MAX;
 }
 
+static bool is_announced_too_long(const HttpTransfer *transfer) {
+    curl_off_t size = -1;
+    curl_easy_getinfo(transfer->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
+    return size > 0 && (uint64_t)size > body_bytes_max(transfer->call);
+}
+
 static size_t take_body(char *bytes, size_t one, size_t size, void *context) {
     (void)one;
     HttpTransfer *transfer = context;
@@ -45,7 +51,8 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *context) {
         call->got += fitting;
         transfer->is_too_long = fitting < size;
     } else {
-        transfer->is_too_long = size > body_bytes_max(call) - call->reply.size;
+        transfer->is_too_long =
+            size > body_bytes_max(call) - call->reply.size || is_announced_too_long(transfer);
         if (!transfer->is_too_long) buffer_append(&call->reply, slice_of(bytes, size));
     }
     return transfer->is_too_long ? 0 : size;

@@ -10,8 +10,8 @@
 #define BLOCKS_PER_SLAB 256
 
 bool runs_refuse_row(const Slab *slab, Error *err) {
-    error_set(err, CAUSE_LIMIT, "a row of more than %s is too large to sort",
-              size_format(slab->capacity_bytes / 4).text);
+    error_set(err, CAUSE_LIMIT, "the group of %s: a row of more than %s is too large to sort",
+              slab->job->task->sources->path, size_format(slab->capacity_bytes / 4).text);
     return error_hint(err, "raise --memory or lower --threads");
 }
 
