@@ -1,6 +1,7 @@
 """Delta logs past a limit."""
 
 import json
+import struct
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -72,6 +73,26 @@ def test_a_large_deletion_vector(refused, tmp_path):
     vector = log.vector(folder, [1]) | {"sizeInBytes": 65 * MIB}
     log.commit(folder, log.remove(add), log.changed(add, deletionVector=vector))
     refused("verify", folder, words=[add["add"]["path"], "larger than 64 MiB"])
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+def test_a_deletion_vector_past_row_2_to_the_32(refused, tmp_path, is_native):
+    folder = tmp_path / "lake"
+    (add,) = log.create(folder, files=1)
+    usual = log.bitmap([1], is_native)
+    if is_native:
+        data = usual[:4] + struct.pack("<I", 2) + usual[8:] * 2
+    else:
+        data = usual[:12] + struct.pack("<I", 1) + usual[16:]
+    vector = {"storageType": "i", "pathOrInlineDv": log.z85(data), "sizeInBytes": len(data), "cardinality": 1}
+    log.commit(folder, log.remove(add), log.changed(add, deletionVector=vector))
+    refused("verify", folder, words=[add["add"]["path"], "2^32 or more"])
+
+
+def test_more_live_files_than_fit(refused, folder):
+    add = {"partitionValues": {}, "size": 1}
+    log.commit(folder, *({"add": add | {"path": f"{number:04000}"}} for number in range(10_000)))
+    refused("compact", folder, words=[folder, "memory limit of 32.0 MiB", "raise --memory"])
 
 
 def test_a_checkpoint_that_names_one_sidecar_without_end(refused, folder):
