@@ -49,27 +49,22 @@ static void keep_own_endpoint(const RestClient *client, Properties *out, Arena *
     if (own) properties_set(out, ENDPOINT, own, arena);
 }
 
-// What follows the scheme, which has several spellings. A bare "s3" stands for everything.
-static const char *bucket_and_key(const char *prefix) {
-    if (!prefix) return NULL;
-    if (strcmp(prefix, "s3") == 0) return "";
-    return s3_takes(prefix) ? strstr(prefix, "://") + strlen("://") : NULL;
+// NULL if the credential is not for S3.
+static const char *reach_of(json_object *credential) {
+    const char *prefix = json_text(credential, "prefix");
+    return prefix ? s3_prefix_reach(prefix) : NULL;
 }
 
 static bool covers(json_object *credential, const char *location) {
-    const char *prefix = bucket_and_key(json_text(credential, "prefix"));
-    return prefix && text_starts_with(bucket_and_key(location), prefix);
-}
-
-static size_t prefix_size(json_object *credential) {
-    return strlen(bucket_and_key(json_text(credential, "prefix")));
+    const char *reach = reach_of(credential);
+    return reach && text_starts_with(s3_prefix_reach(location), reach);
 }
 
 static json_object *best_credential(json_object *reply, const char *location) {
     json_object *all = json_member(reply, "storage-credentials"), *best = NULL;
     for (size_t i = 0; i < json_length(all); i++) {
         json_object *credential = json_object_array_get_idx(all, i);
-        if (covers(credential, location) && (!best || prefix_size(credential) > prefix_size(best)))
+        if (covers(credential, location) && (!best || strlen(reach_of(credential)) > strlen(reach_of(best))))
             best = credential;
     }
     return best;

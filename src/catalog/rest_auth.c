@@ -183,7 +183,7 @@ static bool authorize(const RestAuth *auth, bool signs, HttpCall *call, Arena *a
                         arena);
     if (!signs) return true;
     if (!aws_keys_get(auth->signer, arena, &proof->keys, err)) return false;
-    aws_sign(call, &proof->keys, auth->scope, system_clock()->now_ms(system_clock()), arena);
+    aws_sign(call, &proof->keys, auth->scope, aws_now_ms(), arena);
     return true;
 }
 

@@ -21,7 +21,7 @@ typedef bool AwsKeySource(void *context, Arena *arena, AwsKeys *out, Error *err)
 // "client.": "s3", "glue" or "rest". Copies the properties, and fetches nothing until keys are asked for.
 AwsCredentials *aws_credentials_new(Env *env, const Properties *properties, const char *service);
 // Starts with a copy of `first`. `source` may be NULL if there are no others. `origin` is a literal.
-AwsCredentials *aws_credentials_of(Env *env, const AwsKeys *first, AwsKeySource *source, void *context,
+AwsCredentials *aws_credentials_of(const AwsKeys *first, AwsKeySource *source, void *context,
                                    const char *origin);
 void aws_credentials_free(AwsCredentials *credentials);  // Accepts NULL.
 

@@ -100,9 +100,8 @@ AwsCredentials *aws_credentials_new(Env *env, const Properties *properties, cons
     return self;
 }
 
-AwsCredentials *aws_credentials_of(Env *env, const AwsKeys *first, AwsKeySource *source, void *context,
+AwsCredentials *aws_credentials_of(const AwsKeys *first, AwsKeySource *source, void *context,
                                    const char *origin) {
-    (void)env;
     AwsCredentials *self = new_credentials();
     self->source = source;
     self->context = context;

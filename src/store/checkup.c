@@ -6,9 +6,9 @@
 
 #include "base/units.h"
 #include "store/s3.h"
+#include "store/temporary.h"
 
-// With a clock that is ahead by the first, a cleanup with a short retention is refused; by the second, any
-// is.
+// A clock that is ahead by the first stops cleanups with a short retention; by the second, all of them.
 enum { SKEW_WARNING_MS = 10 * 1000, SKEW_FAILURE_MS = 5 * 60 * 1000 };
 #define SCRATCH_TEXT "dredge doctor\n"
 
@@ -48,8 +48,7 @@ typedef struct {
 } Visit;
 
 static const char *scratch_path(const Visit *visit) {
-    Arena *arena = visit->checkup->arena;
-    return path_join(arena, visit->folder, arena_printf(arena, ".dredge-%s.tmp", env_uuid(visit->env).text));
+    return temporary_path(visit->env, visit->folder, visit->checkup->arena);
 }
 
 static bool check_store(Visit *visit) {

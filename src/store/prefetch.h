@@ -1,7 +1,8 @@
-// prefetch.h: reading ahead, where each read costs a round trip.
+// prefetch.h: fetches ranges of data files ahead of threads that each read at their own pace.
 //
-// It is told which ranges will be read, in about which order, and keeps a window of them on their way. A
-// wrong guess costs only time: what is not there is read from the store itself.
+// It is told all the ranges at the start, in about their order, and keeps a window of them on their way. A
+// wrong guess costs only time: what is not there is read from the store itself. For a walk that knows where
+// it stands, over more files than could be listed at the start, see read_ahead.h.
 #pragma once
 
 #include "store/store.h"

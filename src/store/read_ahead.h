@@ -2,7 +2,7 @@
 //
 // The walk reads as it would on a disk, through a store that answers from memory where it can. What is too
 // large, was foreseen wrongly or could not be fetched is read in the ordinary way, and fails in that way. Use
-// it only for files that never change.
+// it only for files that never change. For the ranges of data files, see prefetch.h.
 #pragma once
 
 #include "store/store.h"

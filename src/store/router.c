@@ -178,7 +178,7 @@ static void route_items(Store *store, BatchCall *call, StoreItem *items, size_t 
         if (to)
             call(to, items + first, end - first, arena);
         else
-            items[first].failure = memcpy(ARENA_NEW(arena, Error, 1), &err, sizeof err);
+            store_item_fail(&items[first], &err, arena);
     }
 }
 
@@ -207,7 +207,7 @@ static bool router_now_ms(Store *store, const char *location, int64_t *now_ms, E
 static bool router_grant(Store *store, const StoreGrant *grant, Error *err) {
     Router *router = (Router *)store;
     if (!grant->properties) return !router->s3 || store_grant(router->s3, grant, err);
-    if (!s3_takes(grant->prefix) && strcmp(grant->prefix, "s3") != 0) return true;
+    if (!s3_prefix_reach(grant->prefix)) return true;
     return open_s3(router, err) && store_grant(router->s3, grant, err);
 }
 

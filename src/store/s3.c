@@ -12,6 +12,14 @@ bool s3_takes(const char *location) {
     return false;
 }
 
+const char *s3_bucket_and_key(const char *location) {
+    return s3_takes(location) ? strstr(location, "://") + strlen("://") : NULL;
+}
+
+const char *s3_prefix_reach(const char *prefix) {
+    return strcmp(prefix, "s3") == 0 ? "" : s3_bucket_and_key(prefix);
+}
+
 static void s3_close(Store *base) {
     S3Store *store = (S3Store *)base;
     s3_access_close(store);

@@ -6,11 +6,6 @@
 #include "base/text.h"
 #include "store/s3.h"
 
-// "bucket/key", or NULL.
-static const char *after_scheme(const char *location) {
-    return s3_takes(location) ? strstr(location, "://") + strlen("://") : NULL;
-}
-
 // Clients
 
 static bool same_text(const char *a, const char *b) {
@@ -127,7 +122,7 @@ static S3Access *access_of_grant(S3Store *store, const StoreGrant *grant, Error 
         access->owns_credentials = keys_of(grant->properties, &keys);
         AwsKeySource *source = grant->refresh ? refresh_keys : NULL;
         access->credentials = access->owns_credentials
-                                  ? aws_credentials_of(store->env, &keys, source, access, "the catalog")
+                                  ? aws_credentials_of(&keys, source, access, "the catalog")
                                   : store->own->credentials;
     }
     arena_free(&scratch);
@@ -155,8 +150,7 @@ bool s3_grant(Store *base, const StoreGrant *grant, Error *err) {
         withdraw(store, grant->context);
         return true;
     }
-    // A catalog may give the bare scheme, for all of S3.
-    const char *name = strcmp(grant->prefix, "s3") == 0 ? "" : after_scheme(grant->prefix);
+    const char *name = s3_prefix_reach(grant->prefix);
     if (!name) return true;
     Slice prefix = slice_of_text(name);
     while (prefix.size && name[prefix.size - 1] == '/') prefix.size--;
@@ -200,7 +194,7 @@ static S3Bucket *bucket_for(S3Store *store, const S3Access *access, const char *
 bool s3_target_find(Store *base, const char *location, S3Target *out, Error *err) {
     S3Store *store = (S3Store *)base;
     *out = (S3Target){.store = store, .location = location};
-    const char *name = after_scheme(location);
+    const char *name = s3_bucket_and_key(location);
     if (!name) return error_set(err, CAUSE_UNSUPPORTED, "%s is not on S3", location);
     char bucket[300];
     size_t size = strcspn(name, "/");

@@ -4,6 +4,7 @@
 #include "base/spill.h"
 #include "base/units.h"
 #include "store/s3_ops.h"
+#include "store/temporary.h"
 
 #define BLOCK_BYTES (4 * MIB)
 
@@ -32,14 +33,13 @@ static bool try_taken_name(const S3Target *scratch, S3Conditions *out, bool *may
     return true;
 }
 
-// The leading dot hides the scratch file from every engine's listings.
 static bool probe(const S3Target *target, const char *folder, Error *err) {
     Arena arena = {0};
     Store *base = &target->store->base;
-    const char *name = arena_printf(&arena, ".dredge-%s.tmp", env_uuid(target->store->env).text);
+    const char *path = temporary_path(target->store->env, folder, &arena);
     S3Target scratch;
     bool may_exist = false;
-    bool ok = s3_target_find_file(base, path_join(&arena, folder, name), &scratch, err) &&
+    bool ok = s3_target_find_file(base, path, &scratch, err) &&
               try_taken_name(&scratch, &target->bucket->conditions, &may_exist, err);
     Error ignored;
     if (may_exist) (void)s3_remove(base, scratch.location, &ignored);

@@ -11,7 +11,7 @@ bool s3_read_wait(Store *base, ReadBatch *batch, Error *err);
 bool s3_list(Store *base, const char *folder, FileVisitor *visit, void *context, Error *err);
 bool s3_list_tree(Store *base, const char *folder, FileVisitor *visit, void *context, Error *err);
 bool s3_now_ms(Store *base, const char *location, int64_t *now_ms, Error *err);
-// Submits a request for the first key below the target, taken as a folder.
+// Submits a request for the first keys below the target, taken as a folder.
 void s3_peek_submit(S3Request *request, const S3Target *folder);
 bool s3_peek_found(const S3Request *request);
 
@@ -39,7 +39,3 @@ bool s3_check_exclusive(Store *base, const char *folder, Error *err);
 // s3_remove.c
 bool s3_remove(Store *base, const char *path, Error *err);
 void s3_remove_many(Store *base, StoreItem *items, size_t count, Arena *arena);
-
-static inline void s3_item_fail(StoreItem *item, const Error *err, Arena *arena) {
-    item->failure = memcpy(ARENA_NEW(arena, Error, 1), err, sizeof *err);
-}

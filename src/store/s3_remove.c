@@ -38,7 +38,7 @@ static bool suits_bulk(const char *key) {
 
 static void settle(Removal *removal, const Error *failure, Arena *arena) {
     removal->is_settled = true;
-    if (failure) s3_item_fail(removal->item, failure, arena);
+    if (failure) store_item_fail(removal->item, failure, arena);
 }
 
 // A key that failed is left to a request of its own, which is tried again or explained like any other.

@@ -34,10 +34,6 @@ static const struct {
                       .is_of_bucket = true},
 };
 
-const char *s3_operation_verb(S3Operation operation) {
-    return OPERATIONS[operation].verb;
-}
-
 void s3_add_header(S3Request *request, const char *name, const char *value) {
     LIST_PUSH(&request->arena, &request->headers, (Property){name, value});
 }
@@ -52,7 +48,7 @@ static bool is_stopping(const S3Request *request) {
 }
 
 static void fail(S3Request *request, Error *err) {
-    error_wrap(err, "cannot %s %s", s3_operation_verb(request->operation), request->target->location);
+    error_wrap(err, "cannot %s %s", OPERATIONS[request->operation].verb, request->target->location);
     Error *kept = ARENA_NEW(&request->arena, Error, 1);
     *kept = *err;
     request->failure = kept;
@@ -91,7 +87,7 @@ static bool sign(S3Request *request, Error *err) {
     }
     AwsScope scope = {request->region, "s3",
                       !request->is_commit && request->call.body.size > SIGNED_BODY_BYTES_MAX};
-    aws_sign(&request->call, &request->keys, scope, system_clock()->now_ms(system_clock()), &request->arena);
+    aws_sign(&request->call, &request->keys, scope, aws_now_ms(), &request->arena);
     return true;
 }
 
@@ -149,8 +145,6 @@ static void note_answer(const S3Request *request) {
 
 static const XmlNode *parse_reply(S3Request *request, Error *why_not) {
     Slice text = buffer_slice(&request->call.reply);
-    // While S3 joins the parts of an upload it sends spaces, to keep the connection alive.
-    while (text.size && *text.data <= ' ') text = slice_of(text.data + 1, text.size - 1);
     const XmlNode *root;
     return text.size && xml_parse(text, &request->arena, &root, why_not) ? root : NULL;
 }
@@ -177,8 +171,7 @@ static bool renews_keys(const S3Request *request) {
 // A request that long waited for its turn is refused as if the clock were wrong.
 static bool has_gone_stale(const S3Request *request) {
     return strcmp(request->code, "RequestTimeTooSkewed") == 0 &&
-           llabs(http_header_time_ms(&request->call, "Date") - system_clock()->now_ms(system_clock())) <
-               SKEW_HARMLESS_MS;
+           llabs(http_header_time_ms(&request->call, "Date") - aws_now_ms()) < SKEW_HARMLESS_MS;
 }
 
 static bool is_passing(const S3Request *request) {
@@ -280,16 +273,6 @@ bool s3_advance(S3Request *request) {
     return !request->is_in_flight;
 }
 
-void s3_give_up(S3Request *request) {
-    if (!request->is_in_flight) return;
-    Error err;
-    if (http_wait(request->target->access->http, &request->call, &err))
-        error_set(&err, CAUSE_CANCELLED, "it is no longer wanted");
-    request->is_in_flight = false;
-    request->is_in_doubt = true;
-    fail(request, &err);
-}
-
 bool s3_wait(S3Request *request, Error *err) {
     while (!s3_advance(request)) continue;
     if (request->failure) *err = *request->failure;
@@ -301,8 +284,19 @@ bool s3_call(S3Request *request, Error *err) {
     return s3_wait(request, err);
 }
 
+// Waits for the attempt in flight, if any, and makes no other.
+static void give_up(S3Request *request) {
+    if (!request->is_in_flight) return;
+    Error err;
+    if (http_wait(request->target->access->http, &request->call, &err))
+        error_set(&err, CAUSE_CANCELLED, "it is no longer wanted");
+    request->is_in_flight = false;
+    request->is_in_doubt = true;
+    fail(request, &err);
+}
+
 void s3_request_free(S3Request *request) {
-    s3_give_up(request);
+    give_up(request);
     http_call_free(&request->call);
     arena_free(&request->arena);
 }

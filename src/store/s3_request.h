@@ -47,16 +47,14 @@ void s3_submit(S3Request *request);
 // Waits for one attempt, and starts the next if there is to be one. Returns whether it has ended. Callers
 // take turns among their requests, so that the pauses before new attempts overlap.
 bool s3_advance(S3Request *request);
-// Waits for the attempt in flight, if any, and makes no other.
-void s3_give_up(S3Request *request);
 MUST_USE bool s3_wait(S3Request *request, Error *err);
 MUST_USE bool s3_call(S3Request *request, Error *err);  // Submits and waits.
+// Waits for the attempt in flight, if any, and makes no other.
 void s3_request_free(S3Request *request);
 
 bool s3_was_answered(const S3Request *request, int status);
 
-// For the files that judge replies.
-const char *s3_operation_verb(S3Operation operation);
+// s3_refusal.c
 // Says why the server refused, and what to change. `reply` is S3's error document, or NULL.
 bool s3_explain_refusal(S3Request *request, const char *code, const XmlNode *reply, Error *err);
 bool s3_blames_keys(const char *code);

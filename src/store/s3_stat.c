@@ -46,7 +46,7 @@ static void look_start(Store *base, Look *look, StoreItem *item, Arena *arena) {
     Error err;
     item->failure = NULL;
     if (!s3_target_find(base, item->path, &look->target, &err)) {
-        s3_item_fail(item, &err, arena);
+        store_item_fail(item, &err, arena);
         return;
     }
     look->item = item;
@@ -93,7 +93,7 @@ static void look_advance(Look *look, Arena *arena) {
         item->info.name = path_name(item->path);
         item->failure = NULL;
     } else if (!item->failure && !(goes_on && err.cause == CAUSE_NOT_FOUND)) {
-        s3_item_fail(item, &err, arena);  // It stands unless a folder is found.
+        store_item_fail(item, &err, arena);  // It stands unless a folder is found.
     }
     s3_request_free(request);
     if (goes_on) {

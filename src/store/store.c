@@ -77,8 +77,13 @@ const char *store_resolve(Store *store, const char *path, Arena *arena) {
     return store->ops->resolve ? store->ops->resolve(store, path, arena) : path;
 }
 
+void store_item_fail(StoreItem *item, const Error *err, Arena *arena) {
+    item->failure = memcpy(ARENA_NEW(arena, Error, 1), err, sizeof *err);
+}
+
 static void note_result(StoreItem *item, bool ok, const Error *err, Arena *arena) {
-    item->failure = ok ? NULL : memcpy(ARENA_NEW(arena, Error, 1), err, sizeof *err);
+    item->failure = NULL;
+    if (!ok) store_item_fail(item, err, arena);
 }
 
 void store_stat_many(Store *store, StoreItem *items, size_t count, Arena *arena) {

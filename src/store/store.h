@@ -61,6 +61,9 @@ typedef struct {
     bool must_be_file;     // A look need not find a folder, which costs an object store a listing.
 } StoreItem;
 
+// For a store's own use. Copies the error.
+void store_item_fail(StoreItem *item, const Error *err, Arena *arena);
+
 // What a catalog hands out for one table's files.
 typedef struct {
     const char *prefix;            // The locations that it is for. The longest that matches counts.

@@ -165,9 +165,9 @@ static void view_remove_many(Store *store, StoreItem *items, size_t count, Arena
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        Error *refusal = ARENA_NEW(arena, Error, 1);
-        check_writable(view, items[i].path, refusal);
-        items[i].failure = refusal;
+        Error refusal;
+        check_writable(view, items[i].path, &refusal);
+        store_item_fail(&items[i], &refusal, arena);
     }
 }
 
