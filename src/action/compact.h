@@ -19,7 +19,7 @@
 #include "table/ordering.h"
 #include "table/path_set.h"
 
-// How a run reaches a Spark cluster, and that the table's files.
+// How a run reaches a Spark cluster, and how the cluster reaches the table's files.
 typedef struct {
     SparkSettings settings;
     Store *router;                 // The one behind the table's store,

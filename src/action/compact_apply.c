@@ -1,5 +1,4 @@
 // compact_apply.c: run a plan's groups in batches, and commit each batch.
-#include "action/pause.h"
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -7,6 +6,7 @@
 #include "action/compact_dispatch.h"
 #include "action/compact_record.h"
 #include "action/discard.h"
+#include "action/pause.h"
 #include "base/aside.h"
 
 // A batch bounds what a crash or a stop can lose; each one costs the table a version.
@@ -86,8 +86,8 @@ static GroupJob *claim_job(Batch *batch) {
 
 // Waiting groups hold their sources and their output, and together take a quarter of the memory at most.
 static bool is_small(const Run *run, const CompactGroup *group) {
-    uint64_t size_bytes =
-        group->size_bytes + run->context.plan->before.delete_bytes;  // Any of them may apply.
+    // Any of the table's delete files may apply.
+    uint64_t size_bytes = group->size_bytes + run->context.plan->before.delete_bytes;
     return path_is_remote(run->context.table->info.location) &&
            size_bytes <= run->env->budget->limit_bytes / 16 / SMALL_GROUPS_AT_ONCE;
 }

@@ -4,6 +4,7 @@
 #include "action/pause.h"
 #include "base/units.h"
 #include "catalog/version_hint.h"
+#include "store/hadoop_checksum.h"
 
 // A rival's commit is seen only between batches. They start small, and grow until the cost of looking and of
 // the audit is lost among the deletions.
@@ -84,7 +85,7 @@ static bool settle_seen(void *context, const ListedFile *planned, const StoreIte
         list = store->ops->remove(store, file.path, &failure) ? run->report->deleted
                                                               : note_failure(run, &file, &failure);
     bool stays = list == run->report->spared || list == run->report->failed;
-    run->is_cut = run->deletion->is_sequence && stays && !deletion_is_companion(file.path);
+    run->is_cut = run->deletion->is_sequence && stays && !hadoop_checksum_is_path(file.path);
     show_progress(run, planned);
     return record(run, &file, list, err);
 }
@@ -188,6 +189,18 @@ static bool check_none_failed(const Run *run, Error *err) {
 static bool move_hint(Table *table, Cleanup cleanup, Error *err) {
     return !table->info.metadata_file || cleanup == CLEANUP_METADATA ||
            version_hint_catch_up(table->store, table->info.metadata_file, err);
+}
+
+DeletionReport deletion_report_new(Env *env) {
+    return (DeletionReport){file_list_new(env), file_list_new(env), file_list_new(env), file_list_new(env),
+                            0};
+}
+
+void deletion_report_free(DeletionReport *report) {
+    file_list_free(report->deleted);
+    file_list_free(report->gone);
+    file_list_free(report->spared);
+    file_list_free(report->failed);
 }
 
 bool deletion_run(Table *table, const Deletion *deletion, DeletionReport *out, Error *err) {

@@ -32,6 +32,11 @@ typedef struct {
     bool is_immediate;  // It is for the plan that was just made, and nobody was waited for.
 } Permit;
 
+// Adds each file to `permitted` or, with the reason, to `spared`. With `is_sequence`, all that follow a
+// spared file are spared.
+MUST_USE bool permit_sift(const Permit *permit, const FileList *files, bool is_sequence, FileList *permitted,
+                          FileList *spared, Error *err);
+
 // Sorts planned files by G1 and G3, so that a plan shows just what `deletion_run` would delete. Writes
 // nothing.
 typedef struct {
@@ -54,14 +59,14 @@ typedef struct {
 } Deletion;
 
 typedef struct {
-    // The caller makes and frees these. `spared` and `failed` have the reasons as notes; a file that was gone
-    // already is in `gone`. One that is in none was not reached.
+    // `spared` and `failed` have the reasons as notes; a file that was gone already is in `gone`. One that is
+    // in none was not reached.
     FileList *deleted, *gone, *spared, *failed;
     uint64_t batches;
 } DeletionReport;
 
-// Whether the path is a .NAME.crc.
-bool deletion_is_companion(const char *path);
+DeletionReport deletion_report_new(Env *env);
+void deletion_report_free(DeletionReport *report);
 
 // Fails if it was stopped or a file could not be deleted. The report is complete either way.
 MUST_USE bool deletion_run(Table *table, const Deletion *deletion, DeletionReport *out, Error *err);

@@ -15,7 +15,6 @@ typedef struct {
     ExpireReport *report;
     Intent *intent;
     FileList *permitted;
-    bool is_cut;  // A file of a sequence is not permitted.
     const char *commit_id, *commit_base;
     LoadCost after;
 } Run;
@@ -57,17 +56,6 @@ static bool refresh_plan(Run *run, Error *err) {
         return false;
     report->plan = &report->fresh;
     return true;
-}
-
-static bool keep_if_permitted(void *context, const ListedFile *planned, Error *err) {
-    Run *run = context;
-    bool is_permitted;
-    if (!path_set_has(run->permit->files, planned->path, &is_permitted, err)) return false;
-    if (is_permitted && !run->is_cut) return file_list_add(run->permitted, planned, err);
-    run->is_cut |= run->report->plan->offer.is_sequence && !deletion_is_companion(planned->path);
-    ListedFile file = *planned;
-    file.note = is_permitted ? GUARD_SEQUENCE_NOTE : "it is not in the plan that was approved";
-    return file_list_add(run->report->files.spared, &file, err);
 }
 
 // The backlog
@@ -188,9 +176,16 @@ static bool check_refs_kept(Run *run, Error *err) {
 static bool delete_files(Run *run, Progress progress, Error *err) {
     ExpireReport *report = run->report;
     const ExpirePlan *plan = report->plan;
-    Deletion deletion = {plan->grounds, run->permitted, plan->offer.is_sequence,
-                         run->intent,   run->journal,   run->permit->approved_by,
-                         progress};
+    Deletion deletion = {
+        .grounds = plan->grounds,
+        .files = run->permitted,
+        .is_sequence = plan->offer.is_sequence,
+        .intent = run->intent,
+        .journal = run->journal,
+        .approved_by = run->permit->approved_by,
+        .progress = progress,
+    };
+    // What the guard spares is gathered apart, since a file that only lacked the permit must stay remembered.
     DeletionReport files = report->files;
     files.spared = file_list_new(plan->table->env);
     bool ok = deletion_run(plan->table, &deletion, &files, err);
@@ -216,7 +211,8 @@ static bool carry_out(Run *run, Progress progress, Error *err) {
     ExpireReport *report = run->report;
     if (!intent_publish(report->plan->table, run->journal->run_id, run->journal->action, &run->intent, err) ||
         !refresh_plan(run, err) || !take_stock(run, err) ||
-        !file_list_each(report->plan->going, keep_if_permitted, run, err))
+        !permit_sift(run->permit, report->plan->going, report->plan->offer.is_sequence, run->permitted,
+                     report->files.spared, err))
         return false;
     if (!file_list_total(run->permitted).files && !expire_plan_drops_by_commit(report->plan)) return true;
     return remember(run, err) && commit(run, err) && check_refs_kept(run, err) &&
@@ -244,12 +240,15 @@ static void record_figures(const ExpireReport *report, Journal *journal) {
 bool expire_apply(const ExpirePlan *plan, const Permit *permit, Progress progress, Arena *arena,
                   ExpireReport *out, Error *err) {
     Env *env = plan->table->env;
-    *out = (ExpireReport){
-        .plan = plan,
-        .files = {file_list_new(env), file_list_new(env), file_list_new(env), file_list_new(env), 0},
+    *out = (ExpireReport){.plan = plan, .files = deletion_report_new(env)};
+    Run run = {
+        .permit = permit,
+        .journal = plan->request.journal,
+        .arena = arena,
+        .report = out,
+        .permitted = file_list_new(env),
+        .after = LOAD_COST_UNKNOWN,
     };
-    Run run = {permit, plan->request.journal,           arena,
-               out,    .permitted = file_list_new(env), .after = LOAD_COST_UNKNOWN};
     bool ok = permit ? carry_out(&run, progress, err) : take_stock(&run, err);
     // Over a network a request can outlive its sender, and drop a version that was leased meanwhile.
     if (out->unknown_commit && path_is_remote(plan->table->info.location))
@@ -267,10 +266,7 @@ bool expire_apply(const ExpirePlan *plan, const Permit *permit, Progress progres
 }
 
 void expire_report_free(ExpireReport *report) {
-    file_list_free(report->files.deleted);
-    file_list_free(report->files.gone);
-    file_list_free(report->files.spared);
-    file_list_free(report->files.failed);
+    deletion_report_free(&report->files);
     expire_plan_free(&report->fresh);
     if (report->fresh_table) report->fresh_table->ops->close(report->fresh_table);
 }

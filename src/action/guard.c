@@ -5,8 +5,8 @@
 #include "action/neighbours.h"
 #include "action/references.h"
 #include "action/retention.h"
-#include "base/text.h"
 #include "base/units.h"
+#include "store/hadoop_checksum.h"
 #include "store/location.h"
 
 // An object store tells the time to the second, and a listing and a look may round it differently.
@@ -135,17 +135,6 @@ bool guard_update(Guard *guard, Error *err) {
     return references_update(guard->references, err);
 }
 
-bool deletion_is_companion(const char *path) {
-    const char *name = path_name(path);
-    return name[0] == '.' && strlen(name) > strlen("..crc") && text_ends_with(name, ".crc");
-}
-
-static const char *file_of_companion(const char *path, Arena *arena) {
-    const char *name = path_name(path);
-    return arena_printf(arena, "%.*s%.*s", (int)(name - path), path, (int)(strlen(name) - strlen("..crc")),
-                        name + 1);
-}
-
 static const char *why_misplaced(Place place) {
     switch (place) {
     case PLACE_INSIDE: break;
@@ -185,7 +174,7 @@ static const char *why_unfit(const Guard *guard, const ListedFile *file, const F
     int64_t limit_ms = guard->grounds->modified_before_ms;
     bool is_recent =
         limit_ms && limit_ms != INT64_MAX && (!info->modified_ms || info->modified_ms >= limit_ms);
-    return is_recent && !deletion_is_companion(file->path) ? "it was modified too recently" : NULL;
+    return is_recent && !hadoop_checksum_is_path(file->path) ? "it was modified too recently" : NULL;
 }
 
 static bool find_reason(Guard *guard, ListedFile *file, const FileInfo *info, bool follows_its_file,
@@ -193,10 +182,10 @@ static bool find_reason(Guard *guard, ListedFile *file, const FileInfo *info, bo
     if (!references_find(guard->references, file->path, info->identity, &file->note, err)) return false;
     const char *unfit = why_unfit(guard, file, info);
     if (!file->note) file->note = unfit ? unfit : why_leased(guard, file->path);
-    if (file->note || follows_its_file || !deletion_is_companion(file->path)) return true;
+    if (file->note || follows_its_file || !hadoop_checksum_is_path(file->path)) return true;
     bool exists;
-    if (!store_exists(guard->territory.table->store, file_of_companion(file->path, &guard->scratch), &exists,
-                      err))
+    if (!store_exists(guard->territory.table->store, hadoop_checksum_subject(file->path, &guard->scratch),
+                      &exists, err))
         return false;
     if (exists) file->note = "it is the checksum of a file that stays";
     return true;

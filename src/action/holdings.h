@@ -9,9 +9,9 @@
 // An estimate: the guard of a real run may spare more.
 typedef struct {
     FileTotal files;
-    uint64_t
-        versions;  // That would go, and when the first was made. 0 if the format's estimate does not say.
-    int64_t oldest_ms, cutoff_ms;
+    uint64_t versions;     // That would go. 0 if the format's estimate does not say.
+    int64_t oldest_ms;     // When the first of those was made.
+    int64_t cutoff_ms;     // Files of this time or later would be spared.
     const char *obstacle;  // Why it would be refused, or NULL.
 } Reclaim;
 

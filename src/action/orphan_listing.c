@@ -62,6 +62,11 @@ static bool is_hidden_by_dredge_alone(Walk *walk, const FileInfo *entry) {
     return !strchr("._", entry->name[0]) && !neighbours_is_uniform(walk->table);
 }
 
+static ListedFile untracked_file(const char *path, const FileInfo *info) {
+    return (ListedFile){path, FILE_UNTRACKED, (int64_t)info->size_bytes, info->modified_ms, info->identity,
+                        NULL};
+}
+
 static bool add_file(Walk *walk, const ListedFile *file, Error *err) {
     return file_list_add(walk->listing->files, file, err) && path_batch_add(&walk->paths, file->path, err);
 }
@@ -75,12 +80,8 @@ static bool visit_log_entry(void *context, const FileInfo *info, Error *err) {
     Walk *walk = context;
     if (!temporary_is_name(info->name) || info->is_folder || info->is_link) return true;
     Arena *scratch = &walk->scratch;
-    ListedFile file = {path_join(scratch, path_join(scratch, walk->listing->root, LOG_FOLDER), info->name),
-                       FILE_UNTRACKED,
-                       (int64_t)info->size_bytes,
-                       info->modified_ms,
-                       info->identity,
-                       NULL};
+    ListedFile file = untracked_file(
+        path_join(scratch, path_join(scratch, walk->listing->root, LOG_FOLDER), info->name), info);
     return add_file(walk, &file, err);
 }
 
@@ -89,12 +90,8 @@ static bool visit_entry(void *context, WalkEntry *entry, Error *err) {
     OrphanListing *listing = walk->listing;
     const FileInfo *info = &entry->info;
     arena_reset(&walk->scratch);
-    ListedFile file = {path_join(&walk->scratch, listing->root, entry->path),
-                       FILE_UNTRACKED,
-                       (int64_t)info->size_bytes,
-                       info->modified_ms,
-                       info->identity,
-                       entry->note};
+    ListedFile file = untracked_file(path_join(&walk->scratch, listing->root, entry->path), info);
+    file.note = entry->note;
     if (info->is_link && !note_link(walk, file.path, info, err)) return false;
     if (strcmp(info->name, LOG_FOLDER) == 0 && strchr(entry->path, '/')) {
         Slice folder = slice_of(entry->path, strlen(entry->path) - strlen("/" LOG_FOLDER));
@@ -121,12 +118,8 @@ static bool visit_object(void *context, const FileInfo *object, Error *err) {
     Arena *scratch = &walk->scratch;
     arena_reset(scratch);
     // By the key as it was listed, with any "//" in it.
-    ListedFile file = {arena_printf(scratch, "%s%s", path_join(scratch, listing->root, ""), object->name),
-                       FILE_UNTRACKED,
-                       (int64_t)object->size_bytes,
-                       object->modified_ms,
-                       object->identity,
-                       NULL};
+    ListedFile file = untracked_file(
+        arena_printf(scratch, "%s%s", path_join(scratch, listing->root, ""), object->name), object);
     const char *relative = location_below(file.path, listing->root, scratch);
     if (!relative) return true;  // Some clients and stores would resolve its "..".
     for (const char *start = relative, *end; *start; start = end + (*end == '/')) {

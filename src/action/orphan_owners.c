@@ -1,12 +1,10 @@
 #include "action/orphan_owners.h"
 
-#include "base/text.h"
 #include "catalog/metadata_file.h"
 #include "iceberg/glance.h"
 #include "store/location.h"
 #include "store/read_ahead.h"
 
-#define NO_NUMBER (-1)
 #define WAITING_MAX 1024
 
 typedef struct {
@@ -25,20 +23,12 @@ static bool glance_at(Inquiry *inquiry, Store *store, const char *path, Arena *a
            (iceberg_glance(head.metadata, arena, out, err) || error_wrap(err, "%s", path));
 }
 
-// Of "v12.metadata.json" or "00012-UUID.metadata.json". A UUID alone may begin with digits too.
-static int64_t number_of(const char *path) {
-    const char *name = path_name(path);
-    bool is_hinted = *name == 'v';
-    size_t digits = strspn(name + is_hinted, "0123456789");
-    bool is_numbered =
-        is_hinted ? name[1 + digits] == '.' : name[digits] == '-' && digits < strlen("01234567");
-    int64_t number;
-    return is_numbered && text_to_int64(slice_of(name + is_hinted, digits), &number) ? number : NO_NUMBER;
-}
-
+// Versions under a hint and those of a catalog are numbered apart.
 static bool has_higher_number(const char *path, const char *current) {
-    bool is_same_series = (*path_name(path) == 'v') == (*path_name(current) == 'v');
-    return is_same_series && number_of(current) != NO_NUMBER && number_of(path) > number_of(current);
+    const char *name = path_name(path), *current_name = path_name(current);
+    int64_t current_number = metadata_file_number(current_name);
+    return (*name == 'v') == (*current_name == 'v') && current_number >= 0 &&
+           metadata_file_number(name) > current_number;
 }
 
 static bool same_table(const Glance *a, const Glance *b) {
@@ -49,7 +39,7 @@ static bool same_table(const Glance *a, const Glance *b) {
 // Without it, a later search that was not told of that table would take its live files for orphans.
 static bool keep_as_trace(Inquiry *inquiry, const char *path, Error *err) {
     Slice key = slice_of_text(location_path(path, &inquiry->scratch));
-    map_insert(&inquiry->references->claims, key, NULL)->pointer =
+    map_insert(&inquiry->references->kept_for, key, NULL)->pointer =
         (void *)"it shows that a table which has moved may have files here";
     return budget_check(inquiry->references->arena->budget, err);
 }

@@ -13,8 +13,15 @@ typedef struct {
 } Gathering;
 
 OrphanReferences orphan_references_new(const OrphanListing *listing, Env *env, Arena *arena) {
-    return (OrphanReferences){listing,           path_set_new(env),     path_set_new(env), path_set_new(env),
-                              path_set_new(env), .claims.arena = arena, .arena = arena};
+    return (OrphanReferences){
+        .listing = listing,
+        .found = path_set_new(env),
+        .names = path_set_new(env),
+        .identities = path_set_new(env),
+        .overlooked = path_set_new(env),
+        .kept_for.arena = arena,
+        .arena = arena,
+    };
 }
 
 void orphan_references_free(OrphanReferences *references) {
@@ -51,7 +58,7 @@ static bool note_found(OrphanReferences *references, const NeededFile *file, Pat
     }
     if (file->reason) {
         Slice spelling = location_path_borrowed(path, &references->scratch);
-        map_insert(&references->claims, spelling, NULL)->pointer = (void *)file->reason;
+        map_insert(&references->kept_for, spelling, NULL)->pointer = (void *)file->reason;
         return budget_check(references->arena->budget, err);
     }
     bool is_new;
@@ -128,9 +135,9 @@ bool orphan_references_judge(OrphanReferences *references, const ListedFile *fil
         return false;
     if (is_namesake) *doubt = "a needed file that the listing did not find has the same name";
     if (is_alias) *doubt = "the table needs it under another path";
-    const MapEntry *claim =
-        map_find(&references->claims, location_path_borrowed(file->path, &references->scratch));
-    if (claim) *doubt = claim->pointer;
+    const MapEntry *kept =
+        map_find(&references->kept_for, location_path_borrowed(file->path, &references->scratch));
+    if (kept) *doubt = kept->pointer;
     if (!is_overlooked || file->note) return true;
     error_set(err, CAUSE_REFUSED, "the listing has %s, which the metadata spells in another way", file->path);
     return error_hint(err, SPELLING_HINT);

@@ -9,7 +9,8 @@ typedef struct {
     // Of the other needed files:
     PathSet *names, *identities;
     PathSet *overlooked;  // The identities of those that the listing should have found.
-    Map claims;  // From the path of a listed file that is needed though no version names it, to the reason.
+    // From the path of a listed file that is needed though no version names it, to the reason.
+    Map kept_for;
     TextList sample;
     Arena *arena, scratch;
 } OrphanReferences;

@@ -60,7 +60,7 @@ int64_t mark_due_ms(const Mark *mark, int64_t grace_ms);
 MUST_USE bool orphans_mark(const OrphanPlan *plan, uint64_t *new_marks, Error *err);
 
 // Deletes what the plan and the permit have in common, and forgets the marks that are done or void. Without a
-// permit it only forgets. The report is complete either way, and its `spared` includes the plan's.
+// permit it only forgets. The report is complete, and must be freed, also after a failure. Its `spared`
+// includes the plan's.
 MUST_USE bool orphans_sweep(const OrphanPlan *plan, const Permit *permit, Progress progress,
                             DeletionReport *out, Error *err);
-void orphan_report_free(DeletionReport *report);

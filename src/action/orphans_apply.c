@@ -16,21 +16,6 @@ static bool forget(const OrphanPlan *plan, const FileList *files, Error *err) {
     return !file_list_total(files).files || marks_remove(journal->state, journal->table, files, err);
 }
 
-typedef struct {
-    const Permit *permit;
-    FileList *permitted, *spared;
-} Sieve;
-
-static bool keep_if_permitted(void *context, const ListedFile *planned, Error *err) {
-    const Sieve *sieve = context;
-    bool is_permitted;
-    if (!path_set_has(sieve->permit->files, planned->path, &is_permitted, err)) return false;
-    if (is_permitted) return file_list_add(sieve->permitted, planned, err);
-    ListedFile file = *planned;
-    file.note = "it is not in the plan that was approved";
-    return file_list_add(sieve->spared, &file, err);
-}
-
 // What the guard spares at the last moment was in use just now, so it must be marked anew. A file that could
 // not be deleted stays marked, for the next sweep.
 static bool delete_permitted(const OrphanPlan *plan, const Permit *permit, const FileList *files,
@@ -57,14 +42,13 @@ static bool delete_permitted(const OrphanPlan *plan, const Permit *permit, const
 bool orphans_sweep(const OrphanPlan *plan, const Permit *permit, Progress progress, DeletionReport *out,
                    Error *err) {
     Env *env = plan->table->env;
-    *out =
-        (DeletionReport){file_list_new(env), file_list_new(env), file_list_new(env), file_list_new(env), 0};
-    Sieve sieve = {permit, file_list_new(env), out->spared};
+    *out = deletion_report_new(env);
+    FileList *permitted = file_list_new(env);
     bool ok = file_list_each(plan->spared, file_list_add, out->spared, err) &&
               forget(plan, plan->void_marks, err) &&
-              (!permit || (file_list_each(plan->files, keep_if_permitted, &sieve, err) &&
-                           delete_permitted(plan, permit, sieve.permitted, progress, out, err)));
-    file_list_free(sieve.permitted);
+              (!permit || (permit_sift(permit, plan->files, false, permitted, out->spared, err) &&
+                           delete_permitted(plan, permit, permitted, progress, out, err)));
+    file_list_free(permitted);
 
     FileTotal due = file_list_total(plan->files), deleted = file_list_total(out->deleted);
     journal_figure(plan->request.journal, "due_files", (int64_t)due.files,
@@ -72,11 +56,4 @@ bool orphans_sweep(const OrphanPlan *plan, const Permit *permit, Progress progre
     journal_figure(plan->request.journal, "due_bytes", (int64_t)due.bytes,
                    (int64_t)(due.bytes - deleted.bytes));
     return ok;
-}
-
-void orphan_report_free(DeletionReport *report) {
-    file_list_free(report->deleted);
-    file_list_free(report->gone);
-    file_list_free(report->spared);
-    file_list_free(report->failed);
 }

@@ -4,6 +4,7 @@
 #include "action/orphan_survey.h"
 #include "base/calendar.h"
 #include "policy/keys.h"
+#include "policy/values.h"
 
 typedef struct {
     Survey survey;
@@ -44,7 +45,7 @@ static bool spare(OrphanPlan *plan, const ListedFile *file, const char *reason, 
 static const char *describe_policy(OrphanPlan *plan) {
     Arena *arena = &plan->arena;
     const char *text =
-        arena_printf(arena, "older than %s", retention_duration(plan->grounds.retention.age_ms, arena));
+        arena_printf(arena, "older than %s", value_duration_text(plan->grounds.retention.age_ms, arena));
     for (size_t i = 0; i < plan->request.declared.count; i++)
         text = arena_printf(arena, "%s, shared with %s", text, plan->request.declared.items[i]);
     return text;
@@ -197,7 +198,7 @@ static bool fix_policy(const Planner *planner, Error *err) {
                             .profile = plan->request.age.profile};
     if (!retention_build(table, CLEANUP_ORPHANS, &age, env_now_ms(table->env), retention, err)) return false;
     plan->policy = arena_printf(arena, "%s, marked at least %s ago", describe_policy(plan),
-                                retention_duration(plan->request.grace_ms, arena));
+                                value_duration_text(plan->request.grace_ms, arena));
     // A dry run binds the next run only while no file is newly marked.
     const char *binding =
         arena_printf(arena, "%s, marks up to %" PRId64, plan->policy, planner->newest_mark_ms);

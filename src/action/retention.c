@@ -9,20 +9,6 @@
 #define MARKER_PROPERTY "dredge.writer-marker-retention"
 #define SHORT_HINT "readers and writers may rely on it; --allow-short-retention accepts the risk"
 
-const char *retention_duration(int64_t duration_ms, Arena *arena) {
-    return value_duration_text(duration_ms, arena);
-}
-
-bool retention_check_short(const char *option, int64_t given_ms, int64_t own_ms, bool allow_short,
-                           Error *err) {
-    if (allow_short || given_ms >= own_ms) return true;
-    Arena arena = {0};
-    error_set(err, CAUSE_REFUSED, "%s %s is shorter than the table's own %s", option,
-              retention_duration(given_ms, &arena), retention_duration(own_ms, &arena));
-    arena_free(&arena);
-    return error_hint(err, SHORT_HINT);
-}
-
 static bool read_duration(Table *table, const char *key, int64_t default_ms, int64_t *out, Error *err) {
     const char *text = table->ops->property(table, key);
     *out = default_ms;
@@ -52,9 +38,15 @@ static void raise_to_profile(Table *table, Cleanup cleanup, const Profile *profi
 
 static bool take_duration(const char *option, int64_t given_ms, bool allow_short, int64_t *own_ms,
                           Error *err) {
-    if (!retention_check_short(option, given_ms, *own_ms, allow_short, err)) return false;
-    *own_ms = given_ms;
-    return true;
+    if (allow_short || given_ms >= *own_ms) {
+        *own_ms = given_ms;
+        return true;
+    }
+    Arena arena = {0};
+    error_set(err, CAUSE_REFUSED, "%s %s is shorter than the table's own %s", option,
+              value_duration_text(given_ms, &arena), value_duration_text(*own_ms, &arena));
+    arena_free(&arena);
+    return error_hint(err, SHORT_HINT);
 }
 
 static bool take_count(int64_t given, bool allow_short, int64_t *own, Error *err) {
@@ -97,11 +89,11 @@ bool retention_grew(const Retention *earlier, const Retention *later) {
 static const char *add_duration(const char *text, const char *label, int64_t ms, int64_t default_ms,
                                 Arena *arena) {
     return ms == default_ms ? text
-                            : arena_printf(arena, "%s, %s %s", text, label, retention_duration(ms, arena));
+                            : arena_printf(arena, "%s, %s %s", text, label, value_duration_text(ms, arena));
 }
 
 const char *retention_describe(const Retention *retention, Cleanup cleanup, Arena *arena) {
-    const char *text = arena_printf(arena, "older than %s", retention_duration(retention->age_ms, arena));
+    const char *text = arena_printf(arena, "older than %s", value_duration_text(retention->age_ms, arena));
     if (cleanup != CLEANUP_ORPHANS || retention->keep_last > 1)
         text = arena_printf(arena, "%s, keeping the last %" PRId64, text, retention->keep_last);
     text = add_duration(text, "audit window", retention->audit_window_ms, 0, arena);

@@ -22,14 +22,9 @@ typedef struct {
 // Leaves the pins empty. Against R1 it fails with CAUSE_REFUSED, naming both values.
 MUST_USE bool retention_build(Table *table, Cleanup cleanup, const RetentionOptions *options, int64_t now_ms,
                               Retention *out, Error *err);
-// R1 for any duration. `option` is spelled with its dashes.
-MUST_USE bool retention_check_short(const char *option, int64_t given_ms, int64_t own_ms, bool allow_short,
-                                    Error *err);
 // Whether `later` keeps anything that `earlier` lets go, apart from the time and the pins.
 bool retention_grew(const Retention *earlier, const Retention *later);
 
 // "older than 7d, keeping the last 1". It differs if and only if the ages or counts do, so it can stand for
 // the policy.
 const char *retention_describe(const Retention *retention, Cleanup cleanup, Arena *arena);
-// "7d", "1d 2h 30s": exact, unlike duration_format.
-const char *retention_duration(int64_t duration_ms, Arena *arena);

@@ -5,6 +5,7 @@
 #include "cli/gate.h"
 #include "cli/orphans_report.h"
 #include "cli/progress_bar.h"
+#include "policy/values.h"
 
 static bool parse_share(const char *text, uint64_t *percent, Error *err) {
     int64_t number = ORPHAN_SHARE_DEFAULT_PERCENT;
@@ -22,7 +23,7 @@ static bool choose_grace(Session *session, int64_t *grace_ms, Error *err) {
     *grace_ms = arguments->grace.is_given ? arguments->grace.ms : own_ms;
     if (*grace_ms >= own_ms || arguments->allow_short_retention) return true;
     error_set(err, CAUSE_REFUSED, "--grace is shorter than the table's grace of %s",
-              retention_duration(own_ms, &session->arena));
+              value_duration_text(own_ms, &session->arena));
     return error_hint(err,
                       "a slow writer may yet commit a marked file; --allow-short-retention accepts the risk");
 }
@@ -134,7 +135,7 @@ static bool apply(Session *session, const OrphanPlan *plan, const Permit *permit
     Error later;
     if (session->json || !one_line_suffices)
         ok &= orphans_sweep_show(session, plan, &report, ok, ok ? err : &later);
-    orphan_report_free(&report);
+    deletion_report_free(&report);
     return ok;
 }
 

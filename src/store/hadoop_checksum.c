@@ -2,12 +2,25 @@
 
 #include <libdeflate.h>
 
+#include "base/text.h"
+
 #define BYTES_PER_CHECKSUM 512
 #define CHECKSUM_BYTES_MAX MIB
 
-static const char *checksum_path(const char *path, Arena *arena) {
+const char *hadoop_checksum_path(const char *path, Arena *arena) {
     const char *name = path_name(path);
     return arena_printf(arena, "%.*s.%s.crc", (int)(name - path), path, name);
+}
+
+bool hadoop_checksum_is_path(const char *path) {
+    const char *name = path_name(path);
+    return name[0] == '.' && strlen(name) > strlen("..crc") && text_ends_with(name, ".crc");
+}
+
+const char *hadoop_checksum_subject(const char *checksum_path, Arena *arena) {
+    const char *name = path_name(checksum_path);
+    return arena_printf(arena, "%.*s%.*s", (int)(name - checksum_path), checksum_path,
+                        (int)(strlen(name) - strlen("..crc")), name + 1);
 }
 
 // A magic, the bytes per checksum, and the checksums.
@@ -29,8 +42,9 @@ bool hadoop_checksum_is_stale(Store *store, const char *path, Slice contents, bo
     if (path_is_remote(path)) return true;  // Only Hadoop's local file system reads them.
     Arena arena = {0};
     Slice stored = {0};
-    bool ok = store_read_all(store, checksum_path(path, &arena), CHECKSUM_BYTES_MAX, &arena, &stored, err) ||
-              err->cause == CAUSE_NOT_FOUND;
+    bool ok =
+        store_read_all(store, hadoop_checksum_path(path, &arena), CHECKSUM_BYTES_MAX, &arena, &stored, err) ||
+        err->cause == CAUSE_NOT_FOUND;
     *is_stale = stored.size && !slice_equal(stored, encode(contents, &arena));
     arena_free(&arena);
     return ok;
@@ -39,7 +53,7 @@ bool hadoop_checksum_is_stale(Store *store, const char *path, Slice contents, bo
 static bool replace(Store *store, const char *path, const Slice *contents, Error *err) {
     if (path_is_remote(path)) return true;
     Arena arena = {0};
-    const char *checksum = checksum_path(path, &arena);
+    const char *checksum = hadoop_checksum_path(path, &arena);
     Slice bytes = contents ? encode(*contents, &arena) : slice_of_text("");
     bool exists = false;
     bool ok = store_exists(store, checksum, &exists, err) &&

@@ -4,6 +4,11 @@
 
 #include "store/store.h"
 
+const char *hadoop_checksum_path(const char *path, Arena *arena);
+bool hadoop_checksum_is_path(const char *path);
+// The inverse of hadoop_checksum_path.
+const char *hadoop_checksum_subject(const char *checksum_path, Arena *arena);
+
 // Whether the file at `path`, which holds `contents`, has a checksum of something else.
 MUST_USE bool hadoop_checksum_is_stale(Store *store, const char *path, Slice contents, bool *is_stale,
                                        Error *err);
