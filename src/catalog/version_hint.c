@@ -52,10 +52,7 @@ static bool note_file(void *context, const FileInfo *file, Error *err) {
     int64_t version = version_of(file->name);
     listing->newest = MAX(listing->newest, version);
     listing->has_metadata |= catalog_is_metadata_file(file->name);
-    // A catalog's files start with a number and a hyphen. Java's temporary files start with a UUID.
-    if (catalog_is_metadata_file(file->name) && strspn(file->name, "0123456789") == strlen("00000") &&
-        file->name[strlen("00000")] == '-')
-        listing->has_catalog_files = true;
+    listing->has_catalog_files |= file->name[0] != 'v' && metadata_file_number(file->name) >= 0;
     return true;
 }
 

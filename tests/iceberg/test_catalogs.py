@@ -130,9 +130,14 @@ def with_a_gap(table):
     return table.folder
 
 
-def adopted_by_a_catalog(table):
-    shutil.copy(table.load().metadata_location, table.folder / "metadata" / "00000-abc.metadata.json")
+def adopted_by_a_catalog(table, number=0):
+    shutil.copy(table.load().metadata_location, table.folder / "metadata" / f"{number:05}-abc.metadata.json")
     return table.folder
+
+
+def adopted_long_ago(table):
+    """The catalog's numbers have outgrown five digits, and its older files were cleaned away."""
+    return adopted_by_a_catalog(table, 100_000)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +147,7 @@ def adopted_by_a_catalog(table):
         (with_a_metadata_path, "says that its metadata is in"),
         (with_a_gap, "after a gap"),
         (adopted_by_a_catalog, "a catalog has committed"),
+        (adopted_long_ago, "a catalog has committed"),
     ],
 )
 def test_a_hinted_table_whose_commit_would_go_astray_is_refused(dredge, tmp_path, spoil, words):
