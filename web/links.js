@@ -1,6 +1,7 @@
 // The console's addresses. They are all in the fragment, so that the service has one page.
 import { queryText } from "./api.js";
 import { h } from "./dom.js";
+import { shortId } from "./format.js";
 
 /** @param {string[]} segments @param {Query} query */
 export const href = (segments, query = {}) =>
@@ -32,6 +33,9 @@ export function tableName(id) {
 
 /** @param {string} id */
 export const tableLink = (id) => h("a", { href: href(["tables", id]) }, tableName(id));
+
+/** @param {string} id */
+export const runLink = (id) => h("a", { href: href(["runs", id]) }, `run ${shortId(id)}`);
 
 /** @param {OfTable} record */
 export const recordTableLink = ({ table, location }) =>

@@ -18,9 +18,6 @@ const ACTIONS = [
 /** @param {string} any @param {string[]} values */
 const choices = (any, values) => ({ "": any, ...Object.fromEntries(values.map((value) => [value, value])) });
 
-/** A pattern for the names that hold this text. @param {string | null} text */
-export const containing = (text) => text && `*${text.replace(/[*?[\\]/g, "\\$&")}*`;
-
 /** @template Page */
 export class Listing {
   /** @param {Place} place @param {string} path @param {() => Query} filters */

@@ -5,7 +5,7 @@ import { view } from "./feed.js";
 import { count, shortId, size } from "./format.js";
 import { href, recordTableLink } from "./links.js";
 import { Listing } from "./listing.js";
-import { isNarrowed, selectionFilters, selectionOf } from "./page_runs.js";
+import { isNarrowed, selectionFilters, selectionOf } from "./selection.js";
 import { isAdmin } from "./session.js";
 import { badge, detail, faint, grid, pageHead, row, time } from "./widgets.js";
 

@@ -4,7 +4,7 @@ import { decisionButtons, deletes, isOpen } from "./decisions.js";
 import { h } from "./dom.js";
 import { Feed, view } from "./feed.js";
 import { count, shortId, size, timestamp, words } from "./format.js";
-import { href, recordTableLink } from "./links.js";
+import { recordTableLink, runLink } from "./links.js";
 import { Listing } from "./listing.js";
 import {
   badge,
@@ -21,9 +21,6 @@ import {
 } from "./widgets.js";
 
 const NAMES_SHOWN_MAX = 6;
-
-/** @param {string} id */
-const runLink = (id) => h("a", { href: href(["runs", id]) }, `run ${shortId(id)}`);
 
 /** @param {string[]} all */
 function names(all) {

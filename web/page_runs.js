@@ -3,9 +3,10 @@ import { h } from "./dom.js";
 import { view } from "./feed.js";
 import { comparableKeys, figureText, figureTitle } from "./figures.js";
 import { UNKNOWN, counted, duration, shortId, size } from "./format.js";
-import { href, recordTableLink, tableLink } from "./links.js";
-import { Listing, containing } from "./listing.js";
-import { badge, detail, faint, grid, pageHead, searchBox, tag, time } from "./widgets.js";
+import { href, recordTableLink } from "./links.js";
+import { Listing } from "./listing.js";
+import { isNarrowed, selectionFilters, selectionOf } from "./selection.js";
+import { badge, detail, faint, grid, pageHead, tag, time } from "./widgets.js";
 
 /** @param {RunFacts} run */
 function result(run) {
@@ -54,27 +55,6 @@ export function runsGrid(runs, withTables, ifNone) {
   ];
   return grid(runs, (run) => run.run_id, columns, ifNone);
 }
-
-/** The filters that runs and plans share. @param {URLSearchParams} query */
-export const selectionOf = (query) => ({
-  ...Object.fromEntries(["table", "tier", "action"].map((key) => [key, query.get(key)])),
-  match: !query.has("table") ? containing(query.get("search")) : null,
-});
-
-/** @param {Listing<any>} listing */
-export function selectionFilters(listing) {
-  const { query } = listing.place;
-  const table = query.get("table");
-  if (table) return [h("span", {}, faint("Only "), tableLink(table)), listing.actionFilter()];
-  return [
-    searchBox("Search tables", query.get("search"), (search) => listing.change({ search })),
-    listing.tierFilter(),
-    listing.actionFilter(),
-  ];
-}
-
-/** @param {URLSearchParams} query */
-export const isNarrowed = (query) => Object.values(selectionOf(query)).some(Boolean);
 
 /** @param {Place} place */
 export function runsPage(place) {

@@ -2,10 +2,10 @@
 import { get, tablePath } from "./api.js";
 import { h } from "./dom.js";
 import { Feed, view } from "./feed.js";
-import { UNKNOWN, count, counted, duration, now, shortId, size, timestamp } from "./format.js";
-import { href } from "./links.js";
+import { UNKNOWN, count, counted, duration, now, size, timestamp } from "./format.js";
+import { runLink } from "./links.js";
 import { Listing } from "./listing.js";
-import { badge, card, detail, empty, grid, meter, notice, tag, time } from "./widgets.js";
+import { badge, card, detail, empty, grid, legendKey, meter, notice, tag, time } from "./widgets.js";
 
 const DRAWN_MARKS_MAX = 200;
 
@@ -31,8 +31,6 @@ function travelWindow({
       title: `${mark}, at ${version}`,
     }),
   );
-  const key = (/** @type {string} */ style, /** @type {string} */ text) =>
-    h("span", {}, h("i", { class: style }), text);
   return [
     h(
       "p",
@@ -49,10 +47,10 @@ function travelWindow({
     h(
       "div",
       { class: "legend detail" },
-      key("readable", "Readable"),
-      key("gone", "Outside the window"),
-      key("ref", "Branch or tag"),
-      key("checkpoint", "Checkpoint"),
+      legendKey("readable", "Readable"),
+      legendKey("gone", "Outside the window"),
+      legendKey("ref", "Branch or tag"),
+      legendKey("checkpoint", "Checkpoint"),
       h("span", { class: "last" }, counted(total_versions, "version")),
     ),
   ];
@@ -106,10 +104,7 @@ const VERSION_COLUMNS = [
   { title: "Time (UTC)", class: "tight", cell: (each) => timestamp(each.time_ms) },
   {
     title: "Operation",
-    cell: (each) => [
-      each.operation ?? UNKNOWN,
-      each.run_id && [" by ", h("a", { href: href(["runs", each.run_id]) }, `run ${shortId(each.run_id)}`)],
-    ],
+    cell: (each) => [each.operation ?? UNKNOWN, each.run_id && [" by ", runLink(each.run_id)]],
   },
   { title: "Added", class: "number", cell: (each) => count(each.added_files) },
   { title: "Removed", class: "number", cell: (each) => count(each.removed_files) },

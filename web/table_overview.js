@@ -8,7 +8,7 @@ import { OBJECTIVES, errorBudget, stagesOf } from "./health.js";
 import { MEASURES, heatMap } from "./heat_map.js";
 import { amend, href } from "./links.js";
 import { runsGrid } from "./page_runs.js";
-import { badge, card, detail, empty, faint, grid, notice, select, tile, time } from "./widgets.js";
+import { badge, card, detail, empty, faint, grid, legendKey, notice, select, tile, time } from "./widgets.js";
 
 /** @type {Record<string, number>} */
 const SPANS_MS = { "1h": HOUR_MS, "": DAY_MS, "7d": 7 * DAY_MS, "30d": 30 * DAY_MS };
@@ -104,14 +104,12 @@ function debtCard(place, table, runs) {
     amend(place, { span });
     void table.refresh();
   });
-  const key = (/** @type {string} */ style, /** @type {string} */ text) =>
-    h("span", {}, h("i", { class: style }), text);
   const legend = () => {
     const isCut = (runs.data?.total_runs ?? 0) > MARKED_RUNS;
     const keys = [
-      key("debt", "Files of debt"),
-      key("files", "All data files"),
-      key("run", isCut ? `The last ${MARKED_RUNS} runs` : "Runs"),
+      legendKey("debt", "Files of debt"),
+      legendKey("files", "All data files"),
+      legendKey("run", isCut ? `The last ${MARKED_RUNS} runs` : "Runs"),
     ];
     return samples().length
       ? h("div", { class: "legend detail" }, keys, h("span", { class: "last" }, "UTC"))

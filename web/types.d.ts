@@ -25,7 +25,6 @@ interface Job {
   id: string;
   table: string;
   action: string;
-  reason: string;
   started_ms: number;
   stoppable: boolean;
   stopping: boolean;
@@ -63,7 +62,7 @@ interface Status {
   now_ms: number;
   reload_failure: string | null;
   discovery_problems: string[];
-  load: { running_jobs: number; queued_jobs: number; outages: number };
+  load: { queued_jobs: number; outages: number };
   budgets: Figures;
   in_use: Figures;
   capacity: {
@@ -142,7 +141,6 @@ interface Partition {
   partition: string;
   data_files: number;
   data_bytes: number;
-  small_files: number;
   delete_files: number;
   debt_files: number;
   p50_bytes: number;
@@ -152,7 +150,6 @@ interface Partition {
 
 interface Inspection {
   partitions: number;
-  partition_fields: string[];
   target_bytes: number;
   file_sizes: Figures;
   histogram: { from_bytes: number; to_bytes: number; data_files: number; data_bytes: number }[];
@@ -211,7 +208,6 @@ interface Profile {
 interface OfTable {
   table: string;
   location: string;
-  tier: string | null;
   owner: string | null;
 }
 
@@ -250,7 +246,7 @@ interface FileEvent extends ListedFile {
 }
 
 interface Run extends RunFacts {
-  commits: { commit_id: string; outcome: string; version: string | null }[];
+  commits: { outcome: string }[];
   files: FileEvent[];
   batches: { approved_by: string; files: FileEvent[] }[];
   total_files: number;

@@ -77,6 +77,9 @@ export function meter(label, share, tone = "info") {
   return h("div", attributes, h("div", { style: `width: ${percent}%` }));
 }
 
+/** @param {string} style The class that draws its sample. @param {string} text */
+export const legendKey = (style, text) => h("span", {}, h("i", { class: style }), text);
+
 /** Pairs without a value are left out. @param {[string, Child][]} pairs */
 export const facts = (pairs) =>
   h(
