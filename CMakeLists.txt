@@ -81,10 +81,8 @@ endforeach()
 embed_for_console(chart.min.js ${CHART_JS})
 file(CONFIGURE OUTPUT generated/console_files.inc CONTENT "${CONSOLE_LIST}")
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-  add_executable(dredge src/cli/main.c)
-  target_link_libraries(dredge PRIVATE dredge_core)
-endif()
+add_executable(dredge src/cli/main.c)
+target_link_libraries(dredge PRIVATE dredge_core)
 
 if(NOT DREDGE_SANITIZE AND NOT DREDGE_SANITIZE_THREADS)
   add_subdirectory(packaging)

@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import executor, idle, inputs, judge, remote, report, scheduling, tools
 from bench.job import FLOOR, FORMATS, PLAIN_SHAPES, SHAPES, Job
 from bench.metadata import runs as metadata
+from harness.isolation import isolate
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -122,6 +123,7 @@ def _compactions(options: argparse.Namespace, work: Path) -> Iterator[report.Cas
 
 def main() -> int:
     options = _options()
+    isolate()
     if options.scheduling:
         print(scheduling.markdown())
         return 0

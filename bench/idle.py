@@ -20,11 +20,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import idle_tables
-from harness import prometheus
+from harness import procfs, prometheus
 from harness.cache import locked
 from harness.process import Child
 from harness.program import BUILD
-from harness.servers import answers, free_port, running
+from harness.servers import answers, free_port, get_text, running
 
 TABLES = 3000
 CORE_SHARE_MAX = 0.02
@@ -78,32 +78,14 @@ class Opens:
         os.close(self._descriptor)
 
 
-def _family(pid: int) -> list[int]:
-    children = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):
-            children += listing.read_text().split()
-    return [pid, *(member for child in children for member in _family(int(child)))]
-
-
 def _cpu_seconds(pid: int) -> float:
     """Of a process and all its children, ended or not."""
-    ticks = 0
-    for member in _family(pid):
-        with suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+    return sum(map(procfs.cpu_seconds, procfs.family(pid)))
 
 
 def _peak_bytes(pid: int) -> int:
     """The peaks so far of a process and of its present children, added."""
-    peak_kib = 0
-    for member in _family(pid):
-        with suppress(OSError):
-            peak_kib += sum(
-                map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text()))
-            )
-    return peak_kib << 10
+    return sum(map(procfs.peak_rss_bytes, procfs.family(pid)))
 
 
 @dataclass
@@ -181,7 +163,7 @@ def _serving(folder: Path, url: str, figures: Figures) -> Iterator[int]:
     deadline = time.monotonic() + _PATIENCE_SECONDS + figures.tables
     command = [BUILD / "dredge", "serve", *_OPTIONS]
     with running(command, folder, lambda: answers(url.replace("metrics", "readyz"))) as service:
-        while not _is_at_rest(prometheus.parse(prometheus.get(url)), figures.tables):
+        while not _is_at_rest(prometheus.parse(get_text(url)), figures.tables):
             if time.monotonic() > deadline:
                 raise RuntimeError(
                     f"the service did not come to rest:\n{(folder / 'server.log').read_text()[-4000:]}"
@@ -211,7 +193,7 @@ def _search_for_orphans(folder: Path, figures: Figures) -> None:
 
 def _watch(pid: int, url: str, opens: Opens, seconds: float, figures: Figures) -> None:
     """A service that polled nothing would be cheap too, so this goes on until it has been round twice."""
-    before = prometheus.parse(prometheus.get(url))
+    before = prometheus.parse(get_text(url))
     started, cpu_seconds = time.monotonic(), _cpu_seconds(pid)
     while figures.polls < 2 * figures.tables:
         if figures.idle_seconds > _PATIENCE_SECONDS:
@@ -223,7 +205,7 @@ def _watch(pid: int, url: str, opens: Opens, seconds: float, figures: Figures) -
             figures.peak_bytes = max(figures.peak_bytes, _peak_bytes(pid))
         figures.idle_seconds = time.monotonic() - started
         figures.core_share = (_cpu_seconds(pid) - cpu_seconds) / figures.idle_seconds
-        after = prometheus.parse(prometheus.get(url))
+        after = prometheus.parse(get_text(url))
         figures.polls, figures.runs = (
             int(sum(after.values(name)) - sum(before.values(name)))
             for name in ("dredge_polls_total", "dredge_runs_total")
@@ -244,7 +226,7 @@ def _control(lake: Path, opens: Opens, state: Path) -> int:
 
 def _scrape(pid: int, url: str, figures: Figures) -> None:
     cpu_seconds = _cpu_seconds(pid)
-    pages = [prometheus.get(url) for _ in range(SCRAPES)]
+    pages = [get_text(url) for _ in range(SCRAPES)]
     figures.scrape_cpu_seconds = (_cpu_seconds(pid) - cpu_seconds) / SCRAPES
     figures.scrape_bytes = len(pages[-1].encode())
     figures.scrape_series = sum(map(len, prometheus.parse(pages[-1]).metrics.values()))

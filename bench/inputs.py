@@ -1,18 +1,13 @@
 """Generates each input once, keeps it in the user's cache, and lays out fresh copies."""
 
-import ast
-import hashlib
-import importlib.metadata
-import inspect
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from bench import appends, cdc, lineitem, spark_written, tenfold, wide, workloads
+from bench import appends, cache, cdc, lineitem, spark_written, tenfold, wide, workloads
 from bench.job import Job
 from bench.worker import new_process
-from harness.cache import CACHE
 
 # Inputs with generators of their own: the modules, the last of which has `write`, and further libraries.
 _GENERATORS = {
@@ -24,16 +19,8 @@ _GENERATORS = {
 
 
 def cached(job: Job) -> Path:
-    """The name changes with the generator's code, the writers' versions and the recorded location."""
-    own_modules, own_libraries = _GENERATORS.get(job.input_shape, ([], []))
-    generators = [workloads, *own_modules]
-    libraries = ["deltalake", "numpy", "pyarrow", "pyiceberg", *own_libraries]
-    recipe = (
-        [ast.unparse(ast.parse(inspect.getsource(module))) for module in generators],
-        [importlib.metadata.version(library) for library in libraries],
-        str(job.table),
-    )
-    return CACHE / "bench" / f"{job.table.name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    modules, libraries = _GENERATORS.get(job.input_shape, ([], []))
+    return cache.folder_for(job.table, [workloads, *modules], libraries)
 
 
 def _remove(*folders: Path) -> None:

@@ -48,11 +48,11 @@ def _dredge(job: Job) -> Cost:
 def run_dredge(job: Job, arguments: list[object]) -> tuple[Cost, str]:
     """Also gives the output. The whole process is timed, with its start-up, proof and commit."""
     command = [BUILD / "dredge", *arguments]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("DREDGE_")}
+    env = os.environ | {"XDG_STATE_HOME": str(job.scratch)}
     if job.s3:
         command += ["--assume-safe-writers"]
-        env = {name: value for name, value in env.items() if not name.startswith("AWS_")} | job.s3.env
-    return _timed(command, env=env | {"XDG_STATE_HOME": str(job.scratch)})
+        env |= job.s3.env
+    return _timed(command, env=env)
 
 
 def floor(job: Job, sources: Files, output_bytes: int) -> Cost:

@@ -118,9 +118,8 @@ def commits(rng: np.random.Generator, scale: float) -> Iterator[Commit]:
             days = removed["day"].cast(pa.int32()).to_numpy() - FIRST_DAY
         added = _new_files(rng, written, days)
         live, written = pa.concat_tables([live, added]), written + len(added)
-        yield Commit(
-            number, added, removed.take(np.arange(len(removed)))
-        )  # A slice would hold all of `live`.
+        # A slice would hold all of `live`.
+        yield Commit(number, added, removed.take(np.arange(len(removed))))
 
 
 def statistics(rng: np.random.Generator, files: pa.Table) -> dict[str, Statistics]:

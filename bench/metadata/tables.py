@@ -1,25 +1,20 @@
 """Generates each table's metadata once, keeps it in the user's cache, and lays the table out."""
 
-import ast
-import hashlib
-import importlib.metadata
-import inspect
 import os
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bench import cache
 from bench.job import Job
 from bench.metadata import avro, delta, history, iceberg
 from bench.worker import new_process
-from harness.cache import CACHE
 
 _RECORD = "record.parquet"
 
@@ -76,14 +71,7 @@ def _write(table: Table) -> None:
 
 
 def _cached(table: Table) -> Path:
-    """The name changes with the generator's code, the writers' versions and the recorded location."""
-    sources: list[Any] = [history, avro, iceberg, delta, _write]
-    recipe = (
-        [ast.unparse(ast.parse(inspect.getsource(source))) for source in sources],
-        [importlib.metadata.version(library) for library in ("deltalake", "numpy", "pyarrow", "pyiceberg")],
-        str(table.root),
-    )
-    return CACHE / "bench" / f"{table.root.name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    return cache.folder_for(table.root, [history, avro, iceberg, delta, _write])
 
 
 def clear(table: Table) -> None:

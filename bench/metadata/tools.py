@@ -95,9 +95,8 @@ def spark(table: Table, work: str) -> tuple[Cost, Answer]:
     """In the process where `spark_peer.start` ran. The clock stops before the paths pass to Python."""
     session = spark_peer.fresh_session(table.job)
     settings = {
-        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(
-            4 * table.threads
-        ),  # Not 10,000 tasks.
+        # The default is 10,000 tasks.
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(4 * table.threads),
         "spark.databricks.delta.retentionDurationCheck.enabled": "false",
         "spark.databricks.delta.vacuum.retentionWindowIgnore.enabled": "false",
     }

@@ -3,10 +3,10 @@
 import os
 import shutil
 import statistics
-from pathlib import Path
 
 import pytest
 
+from harness.procfs import cpu_seconds
 from harness.service import Service, write_config
 from harness.tables import Delta, sample_rows
 
@@ -22,11 +22,6 @@ TIMED = """const first = () => document.querySelector("tbody a").textContent;
 SORT = "[...document.querySelectorAll('th button')].find((each) => each.textContent === 'Files').click()"
 SEARCH = """const box = document.querySelector("input[type=search]");
     box.value = arguments[0]; box.dispatchEvent(new Event("input"))"""
-
-
-def cpu_ms(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
-    return 1000 * (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @pytest.mark.slow
@@ -46,9 +41,9 @@ def test_search_sort_and_pages_cover_the_whole_fleet(browser, dredge, tmp_path):
     by_files = sorted(names, key=lambda name: -files[name])
 
     def measure(what, script, arguments):
-        before = cpu_ms(service.pid)
+        before = cpu_seconds(service.pid)
         times = [browser.run(TIMED % script, each) for each in arguments]
-        each_ms = (cpu_ms(service.pid) - before) / len(times)
+        each_ms = 1000 * (cpu_seconds(service.pid) - before) / len(times)
         median_ms = statistics.median(times)
         print(f"{what} {TABLES} tables: median {median_ms:.0f} ms; the service's CPU {each_ms:.0f} ms")
 

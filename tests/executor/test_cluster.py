@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from executor import backlogs
+from harness.procfs import family, proc_file
 from harness.rows import assert_same_rows
-from harness.servers import free_port
+from harness.servers import free_port, get_text
 from harness.service import PATIENCE_SECONDS, until
-from harness.spark_cluster import HOSTS, dredge_workers, family, get_text, proc_file, standalone
+from harness.spark_cluster import HOSTS, dredge_workers, standalone
 
 pytestmark = pytest.mark.spark
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.procfs import family, proc_file
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.service import Service, until, write_config
-from harness.spark_cluster import family, proc_file
 from harness.tables import sample_rows
 
 ROWS = sample_rows(0, 100, partitions=2)

@@ -1,7 +1,5 @@
 """The benchmark runs, and neither wrong output nor a missed target gets past it."""
 
-import json
-import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,17 +8,12 @@ import pytest
 
 from bench import appends, judge, lineitem, report, wide, workloads
 from bench.job import Job
-from harness import PROJECT
 from harness.servers import PROGRAMS
 
 
 @pytest.mark.slow
-def test_every_tool_but_spark_is_measured(dredge, tmp_path):
-    options = ["--shapes=stream,tenfold", "--tools=dredge,delta-rs,duckdb,arrow", "--scale=0.01"]
-    options += ["--repeats=1", "--threads=1", f"--work={tmp_path}", f"--json={tmp_path}/figures.json"]
-    env = {"XDG_CACHE_HOME": tmp_path, "PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}
-    dredge("-m", "bench", *options, program=Path(sys.executable), env=env)
-    cases = json.loads((tmp_path / "figures.json").read_text())["cases"]
+def test_every_tool_but_spark_is_measured(bench):
+    cases = bench("--shapes=stream,tenfold", "--tools=dredge,delta-rs,duckdb,arrow", "--scale=0.01")
     assert [{tool: figures.get("files") for tool, figures in case["medians"].items()} for case in cases] == [
         {"dredge": 8, "floor": None, "duckdb": 8, "arrow": 8},
         {"dredge": 8, "floor": None, "delta-rs": 8, "duckdb": 8, "arrow": 8},
@@ -42,31 +35,20 @@ def test_the_floor_decompresses_every_page_and_writes_its_bytes(dredge, tmp_path
 
 
 @pytest.mark.slow
-def test_every_tool_but_spark_changes_the_codec(dredge, tmp_path):
-    options = ["--shapes=recode", "--formats=delta", "--tools=dredge,delta-rs,duckdb,arrow", "--scale=0.01"]
-    options += ["--repeats=1", "--threads=1", f"--work={tmp_path}", f"--json={tmp_path}/figures.json"]
-    env = {"XDG_CACHE_HOME": tmp_path, "PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}
-    dredge("-m", "bench", *options, program=Path(sys.executable), env=env)
-    (case,) = json.loads((tmp_path / "figures.json").read_text())["cases"]
+def test_every_tool_but_spark_changes_the_codec(bench, tmp_path):
+    (case,) = bench(
+        "--shapes=recode", "--formats=delta", "--tools=dredge,delta-rs,duckdb,arrow", "--scale=0.01"
+    )
     snappy_bytes = sum(path.stat().st_size for path in tmp_path.glob("dredge/bench/*/day=*/*.parquet"))
     del case["medians"]["floor"]
     assert [figures["size_bytes"] < 0.8 * snappy_bytes for figures in case["medians"].values()] == [True] * 4
 
 
 @pytest.mark.slow
-def test_the_requests_to_a_distant_store_are_counted(dredge, tmp_path):
-    options = [
-        "--shapes=s3",
-        "--scale=0.01",
-        "--repeats=1",
-        f"--work={tmp_path}",
-        f"--json={tmp_path}/figures.json",
-    ]
+def test_the_requests_to_a_distant_store_are_counted(bench, tmp_path):
     (tmp_path / "dredge").mkdir()
     (tmp_path / "dredge/servers").symlink_to(PROGRAMS.parent)
-    env = {"XDG_CACHE_HOME": tmp_path, "PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}
-    dredge("-m", "bench", *options, "--threads=1", program=Path(sys.executable), env=env)
-    (case,) = json.loads((tmp_path / "figures.json").read_text())["cases"]
+    (case,) = bench("--shapes=s3", "--scale=0.01")
     for tool in ("dredge", "delta-rs"):
         figures = case["medians"][tool]
         assert figures["files"] == 8 and figures["sources"] < figures["gets"] < figures["requests"]

@@ -1,7 +1,6 @@
 """The benchmark of a million files runs, and neither a wrong answer nor a missed target gets past it."""
 
 import json
-import sys
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -9,14 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+from bench import cache
 from bench.job import Job
 from bench.metadata import answers, report, tables, tools
-from harness import PROJECT
 
 
 @pytest.fixture
 def table(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "CACHE", tmp_path)
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
     table = tables.Table("delta", 0.001, 1, tmp_path)
     tables.generate(table)
     tables.lay_out(table)
@@ -25,12 +24,8 @@ def table(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_every_tool_but_spark_is_measured(dredge, tmp_path):
-    options = ["--metadata", "--tools=dredge,delta-rs,pyiceberg", "--scale=0.001", "--repeats=1"]
-    options += ["--threads=1", f"--work={tmp_path}", f"--json={tmp_path}/figures.json"]
-    env = {"XDG_CACHE_HOME": tmp_path, "PYTHONPATH": f"{PROJECT}:{PROJECT}/tests"}
-    dredge("-m", "bench", *options, program=Path(sys.executable), env=env)
-    cases = json.loads((tmp_path / "figures.json").read_text())["cases"]
+def test_every_tool_but_spark_is_measured(bench):
+    cases = bench("--metadata", "--tools=dredge,delta-rs,pyiceberg", "--scale=0.001")
     assert [(case["format"], case["shape"], *case["medians"]) for case in cases] == [
         ("iceberg", "inspect", "dredge", "pyiceberg", "floor"),
         ("iceberg", "expire", "dredge", "tenth", "floor"),

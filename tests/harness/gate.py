@@ -1,7 +1,6 @@
 """Holds runs of `dredge_hooked` in the middle of their work."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +8,8 @@ from pathlib import Path
 from signal import SIGCONT, SIGSTOP, SIGTERM
 from typing import Any
 
+from harness.procfs import status_of
 from harness.service import until
-
-
-def status_of(process: int, key: str) -> str:
-    return str(re.findall(rf"^{key}:\s+(\S+)", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)[0])
 
 
 class Gate:

@@ -23,7 +23,7 @@ Status = int | Container[int] | None
 """The exit status to expect, or several; None takes any but a crash. Signal N is -N."""
 
 _SANITIZER_STATUS = 99
-_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
 
 
 @functools.cache
@@ -73,7 +73,7 @@ class Running:
                     self.process.wait(0.02)
         end = self._child.wait()
         story = f"{self.process.args!r} ended with status {end.status}\n{end.stdout[-4000:]}\n{end.stderr}"
-        assert end.status != _SANITIZER_STATUS and not _SANITIZER_REPORT.search(end.stderr), story
+        assert end.status != _SANITIZER_STATUS and not SANITIZER_REPORT.search(end.stderr), story
         if status is None:
             assert end.status >= 0, story
         else:

@@ -1,6 +1,6 @@
 """Prometheus and promtool, and a reader for the pages that they take.
 
-page = parse(get(f"{service_url}/metrics"))
+page = parse(get_text(f"{service_url}/metrics"))
 page.value("dredge_table_degraded", table="/lake/events")
 with server(folder, "127.0.0.1:8417") as prometheus: prometheus.query("up")
 """
@@ -15,11 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
 
 from harness import PROJECT
 from harness.cache import CACHE
-from harness.servers import answers, free_port, running
+from harness.servers import answers, free_port, get_text, running
 
 RULES = PROJECT / "packaging" / "prometheus" / "alerts.yaml"
 
@@ -38,11 +37,6 @@ def promtool(*args: object, stdin: str = "") -> str:
     done = subprocess.run(command, input=stdin.encode(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert done.returncode == 0, done.stdout.decode(errors="replace")
     return done.stdout.decode()
-
-
-def get(url: str) -> str:
-    with build_opener(ProxyHandler({})).open(url, timeout=120) as reply:
-        return str(reply.read().decode())
 
 
 @dataclass
@@ -81,7 +75,7 @@ class Prometheus:
     url: str
 
     def api(self, path: str, **query: str) -> Any:
-        return json.loads(get(f"{self.url}/api/v1/{path}?{urlencode(query)}"))["data"]
+        return json.loads(get_text(f"{self.url}/api/v1/{path}?{urlencode(query)}"))["data"]
 
     def query(self, expression: str, **options: str) -> list[tuple[dict[str, str], float]]:
         found = self.api("query", query=expression, **options)["result"]

@@ -15,6 +15,7 @@ PROGRAMS = CACHE / "servers" / "bin"
 """Those that ./dev installs from conda-forge."""
 
 _START_SECONDS_MAX = 120
+_WITHOUT_PROXY = build_opener(ProxyHandler({}))
 
 
 def free_port() -> int:
@@ -32,9 +33,14 @@ def self_signed(folder: Path) -> tuple[Path, Path]:
     return certificate, key
 
 
+def get_text(url: str) -> str:
+    with _WITHOUT_PROXY.open(url, timeout=120) as reply:
+        return str(reply.read().decode())
+
+
 def answers(url: str) -> bool:
     """Whether a GET succeeds."""
-    with suppress(OSError), build_opener(ProxyHandler({})).open(url, timeout=5):
+    with suppress(OSError), _WITHOUT_PROXY.open(url, timeout=5):
         return True
     return False
 

@@ -1,21 +1,19 @@
 """Runs `dredge serve` on a free port of loopback, and follows its log."""
 
 import json
-import os
-import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from signal import SIGHUP, SIGKILL, SIGTERM
 from typing import Any, Self, TypeVar
 
-from harness.program import Dredge, Result
+from harness import procfs
+from harness.program import SANITIZER_REPORT, Dredge, Result
 
 Found = TypeVar("Found")
 Line = dict[str, Any]
 
 PATIENCE_SECONDS = 180
-_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
 
 
 def until(condition: Callable[[], Found | None], explain: Callable[[], str] = lambda: "") -> Found:
@@ -80,7 +78,7 @@ class Service:
         def check() -> Found | None:
             has_ended = self.run.process.poll() is not None
             found, log = condition(), self.run.stderr()
-            assert not _SANITIZER_REPORT.search(log), log[-20_000:]
+            assert not SANITIZER_REPORT.search(log), log[-20_000:]
             assert found or not has_ended, f"the service ended before {what}\n{log[-8000:]}"
             return found
 
@@ -92,16 +90,7 @@ class Service:
 
     def children(self) -> dict[int, list[str]]:
         """The command line of each child, by its process id."""
-        found = {}
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if int((process / "stat").read_text().rpartition(") ")[2].split()[1]) == self.pid:
-                    found[int(process.name)] = os.fsdecode((process / "cmdline").read_bytes()).split("\0")[
-                        :-1
-                    ]
-            except OSError:
-                continue
-        return found
+        return {child: procfs.command_line(child) for child in procfs.children(self.pid)}
 
     def signal(self, number: int) -> None:
         self.run.signal(number)

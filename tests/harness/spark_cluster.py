@@ -12,11 +12,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.request import ProxyHandler, build_opener
 
 import pyspark
 
-from harness.servers import free_port, running
+from harness.procfs import family, proc_file
+from harness.servers import free_port, get_text, running
 
 HOME = Path(pyspark.__file__).parent
 QUICK_START = (
@@ -25,27 +25,6 @@ QUICK_START = (
 )
 HOSTS = ("127.0.0.1", "127.0.0.2")
 """Spark speculates only on another host."""
-
-
-def get_text(url: str) -> str:
-    with build_opener(ProxyHandler({})).open(url, timeout=120) as reply:
-        return str(reply.read().decode())
-
-
-def family(pid: int) -> list[int]:
-    """The process and all that it has started."""
-    children = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):
-            children += listing.read_text().split()
-    return [pid, *(member for child in children for member in family(int(child)))]
-
-
-def proc_file(pid: int, name: str) -> bytes:
-    """Empty once the process has ended."""
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/{name}").read_bytes()
-    return b""
 
 
 def dredge_workers(pid: int) -> list[int]:

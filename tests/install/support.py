@@ -4,8 +4,8 @@ import re
 import subprocess
 
 from harness import PROJECT
-from harness.prometheus import get
 from harness.rows import assert_same_rows
+from harness.servers import get_text
 from harness.service import Service, write_config
 from harness.tables import Delta, Iceberg
 
@@ -18,9 +18,9 @@ def run(*command, status=0, **options):
 
 
 def assert_it_serves_the_console(url):
-    page = get(f"{url}/")
+    page = get_text(f"{url}/")
     assert page == (PROJECT / "web/index.html").read_text()
-    linked = {path: get(f"{url}/{path}") for path in re.findall(r'(?:src|href)="(console/[^"]+)"', page)}
+    linked = {path: get_text(f"{url}/{path}") for path in re.findall(r'(?:src|href)="(console/[^"]+)"', page)}
     assert "Chart.js v3" in linked["console/chart.min.js"]
     assert linked["console/main.js"] == (PROJECT / "web/main.js").read_text()
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness import prometheus
 from harness.proxy import RESET, Proxy, Reply
+from harness.servers import get_text
 from harness.service import Service, write_config
 from harness.tables import Delta
 
@@ -95,7 +96,7 @@ def test_the_alarm_of_a_failed_check_is_kept_until_it_is_delivered(dredge, webho
     webhook.handler = lambda request: Reply(503, f"{request.target} {request.headers}".encode())
     with Service(dredge, config) as service:
         assert "503" in service.wait_for("alert_undelivered")["message"]
-        page = prometheus.parse(prometheus.get(f"{service.url}/metrics"))
+        page = prometheus.parse(get_text(f"{service.url}/metrics"))
         assert page.value("dredge_table_failed_check", table=str(table.folder)) == 1
         assert page.value("dredge_queued_alerts") == 1 and page.value("dredge_alerts_failed_total") >= 1
         dredge("resume", *table.args, "--config", config)
@@ -129,9 +130,7 @@ def test_a_webhook_that_hangs_holds_up_nothing_and_gets_its_alerts_later(dredge,
         webhook.handler = webhook.take
         released.set()
         metrics = f"{service.url}/metrics"
-        service.wait_until(
-            lambda: prometheus.parse(prometheus.get(metrics)).value("dredge_alerts_sent_total") == 2
-        )
+        service.wait_until(lambda: prometheus.parse(get_text(metrics)).value("dredge_alerts_sent_total") == 2)
         assert service.lines("alert_undelivered")
         webhook.assert_unnamed_in(service.stop().stderr)
     assert webhook.story() == [("reload_failed", "firing"), ("reload_failed", "resolved")]

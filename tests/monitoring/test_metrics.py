@@ -11,6 +11,7 @@ import pytest
 
 from harness import PROJECT, grafana, prometheus
 from harness.program import Dredge
+from harness.servers import get_text
 from harness.service import Service, write_config
 from harness.tables import Delta, Iceberg
 
@@ -22,7 +23,7 @@ PARTITIONS = 3
 
 
 def scrape(service):
-    return prometheus.parse(prometheus.get(f"{service.url}/metrics"))
+    return prometheus.parse(get_text(f"{service.url}/metrics"))
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def service(lake, tmp_path_factory):
 
 
 def test_promtool_finds_no_fault(service):
-    assert prometheus.promtool("check", "metrics", stdin=prometheus.get(f"{service.url}/metrics")) == ""
+    assert prometheus.promtool("check", "metrics", stdin=get_text(f"{service.url}/metrics")) == ""
 
 
 def test_the_manual_and_the_rules_name_what_is_exported(service):

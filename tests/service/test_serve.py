@@ -13,7 +13,7 @@ from datetime import timedelta
 import pytest
 
 from api.client import Client
-from harness.gate import status_of
+from harness.procfs import status_of
 from harness.proxy import RESET, Proxy
 from harness.rows import assert_same_rows
 from harness.s3 import S3

@@ -1,4 +1,4 @@
-"""./dev soak: see docs/development.md."""
+"""./dev soak: see docs/soak.md."""
 
 import argparse
 import logging

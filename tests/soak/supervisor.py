@@ -9,8 +9,8 @@ import time
 from collections import deque
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
+from harness import procfs
 from tests.soak.stage import PATIENCE_SECONDS
 
 _GOOD_OUTCOMES = {"done", "nothing_to_do", "conflict"}
@@ -26,6 +26,7 @@ _EXCUSES = {
     "refused while a commit was on its way": r"^refused .* is newer than the version that was loaded",
     "failed on a stalled store or database": r"database is locked|timed out|Timeout was reached",
 }
+EXCUSED = [f"runs {name}" for name in _EXCUSES]
 _KILLED = "ended by signal 9"
 
 
@@ -59,16 +60,12 @@ class Life:
 
     def _job_words(self, process_id):
         """Requests have children too, but only jobs get a share of the memory."""
-        with suppress(OSError):
-            parent = Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2].split()[1]
-            if int(parent) == self.process.pid:
-                words = Path(f"/proc/{process_id}/cmdline").read_text().split("\0")[:-1]
-                return words if any(word.startswith("--memory=") for word in words) else None
-        return None
+        words = procfs.command_line(process_id) if procfs.is_child(process_id, self.process.pid) else []
+        return words if any(word.startswith("--memory=") for word in words) else None
 
     def jobs(self):
         """The command line of each, by its process id."""
-        ids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        ids = procfs.children(self.process.pid)
         return {process_id: words for process_id in ids if (words := self._job_words(process_id))}
 
     def kill_job(self, process_id):
@@ -207,6 +204,3 @@ class Supervisor:
         excuses = [name for name, pattern in _EXCUSES.items() if re.search(pattern, text)]
         assert excuses, f"nothing in the soak explains {line}"
         self._stage.count(f"runs {excuses[0]}", self._tables.get(line.get("table")))
-
-
-EXCUSED = [f"runs {name}" for name in _EXCUSES]

@@ -10,7 +10,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-import tests.conftest  # noqa: F401  (It hides the user's keys, catalogs and proxies.)
+from harness.isolation import isolate
 from tests.sweep.cases import RIVAL
 from tests.sweep.scenarios import BY_NAME, SCENARIOS
 from tests.sweep.sweeping import new_world, sweep
@@ -80,6 +80,7 @@ def print_table(titles, rows):
 
 def main():
     arguments = parse_arguments()
+    isolate()
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
         parts = [pool.submit(sweep_share, *share) for share in share_out(arguments)]
         for part in parts:

@@ -32,11 +32,9 @@ from pyiceberg.table import StaticTable
 from delta import log
 from harness.tables import Iceberg
 from iceberg.support import HintCatalog, local, read_json
-from tests.model.writers import DeltaWriter, IcebergWriter, among, rows_of
+from tests.model.writers import HOUR_MS, PARTITIONS, DeltaWriter, IcebergWriter, among, rows_of
 
-HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
-PARTITIONS = 2
 FIRST, STRAY = range(4), range(30, 34)
 
 

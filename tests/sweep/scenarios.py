@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from tests.sweep.lakes import DAY_MS, HOUR_MS, PARTITIONS
+from tests.model.writers import HOUR_MS, PARTITIONS
+from tests.sweep.lakes import DAY_MS
 from tests.sweep.rivals import adopt, append, delete_row, expire, lease, rewrite, roll_back, tag, twin
 
 DELTA, ICEBERG = ("delta",), ("hint", "sql", "rest")
