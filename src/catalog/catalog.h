@@ -73,6 +73,8 @@ typedef struct {
     // goes on past a namespace that it cannot read, and adds the cause to `problems`. NULL: `list` serves.
     bool (*search)(Catalog *catalog, const char *prefix, Arena *arena, TextList *names, TextList *problems,
                    Error *err);
+    // A proxy may send a commit twice, so a refusal may be the answer to the copy of one that landed.
+    bool may_get_copies;
 } CatalogOps;
 
 // The first member of each implementation. The environment and the store are borrowed.

@@ -237,6 +237,7 @@ bool catalog_glue_open(Env *env, Store *store, const CatalogAddress *address, Ca
     static const CatalogOps OPS = {.load = load,
                                    .check_commit = check_commit,
                                    .commit = commit,
+                                   .may_get_copies = true,
                                    .list = list,
                                    .close = close_catalog,
                                    .peek = peek,

@@ -212,6 +212,7 @@ bool catalog_rest_open(Env *env, Store *store, const char *uri, const Properties
     static const CatalogOps OPS = {.load = load,
                                    .check_commit = check_commit,
                                    .commit = commit,
+                                   .may_get_copies = true,
                                    .list = list,
                                    .close = close_catalog,
                                    .peek = peek,

@@ -81,6 +81,12 @@ static CommitOutcome look_for_commit(Attempts *attempts) {
     return found ? COMMIT_LANDED : COMMIT_REJECTED;
 }
 
+// A proxy that sends a commit twice passes on the second answer, which need not be a conflict.
+static CommitOutcome confirm_refusal(Attempts *attempts) {
+    CommitOutcome seen = look_for_commit(attempts);
+    return seen == COMMIT_UNKNOWN && !attempts->table->catalog->ops->may_get_copies ? COMMIT_REJECTED : seen;
+}
+
 // Not finding the commit settles nothing: the request may still be on its way.
 static CommitOutcome settle(Attempts *attempts, const Patience *patience, Error *err) {
     Env *env = attempts->table->table.env;
@@ -106,10 +112,10 @@ CommitOutcome attempts_run(Attempts *attempts, Error *err) {
         env_pace_commit(env);
         outcome = attempt(attempts, err);
     } while (attempts->may_retry && wait_for_next(env, &settings.commit, attempts->count, started_ms));
-    if (attempts->may_retry) outcome = look_for_commit(attempts);
-    // A proxy that sends a commit twice passes on the second answer, which need not be a conflict.
-    else if (outcome == COMMIT_REJECTED && attempts->count && look_for_commit(attempts) == COMMIT_LANDED)
-        return COMMIT_LANDED;
+    if (attempts->may_retry)
+        outcome = look_for_commit(attempts);
+    else if (outcome == COMMIT_REJECTED && attempts->count)
+        outcome = confirm_refusal(attempts);
     if (outcome == COMMIT_UNKNOWN) return settle(attempts, &settings.status_check, err);
     if (!attempts->may_retry || outcome == COMMIT_LANDED) return outcome;
     error_wrap(err, "gave up after %" PRIu32 " attempts", attempts->count);

@@ -110,6 +110,18 @@ def test_a_commit_that_a_proxy_sends_twice_is_not_taken_for_a_rival(dredge, fron
     assert_same_rows(table.read(), sample_rows(0, 40))
 
 
+def test_a_refusal_that_cannot_be_confirmed_keeps_the_files(dredge, front, table):
+    """Access is withdrawn between a proxy's two copies of the commit."""
+    front.on(lambda request: is_load(request) and front.commits, answering(refusal(403)))
+    front.once(is_commit, lambda request, inner: inner(request) and refusal(403))
+
+    assert dredge.json("compact", *table.args, *EAGER, status=5)["outcome"] == "unknown"
+
+    front.reset()
+    assert operations(table) == ["append", "append", "replace"]
+    assert_same_rows(table.read(), sample_rows(0, 40))
+
+
 @pytest.mark.parametrize("command", [["compact", *EAGER], ["rewrite-manifests"]], ids=lambda words: words[0])
 def test_an_attempt_that_lands_after_it_was_called_a_conflict_has_all_its_files(
     dredge, front, table, command
