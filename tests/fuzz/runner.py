@@ -32,14 +32,15 @@ _ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-    "ASAN_OPTIONS": "handle_abort=1:quarantine_size_mb=32:malloc_context_size=6",
+    "ASAN_OPTIONS": "handle_abort=1:quarantine_size_mb=32:malloc_context_size=6:hard_rss_limit_mb=1024",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
-# libFuzzer's timeout goes by the wall clock, so main.c has its own.
+# libFuzzer's timeout goes by the wall clock, so main.c has its own. Its limit on memory counts the peak
+# of the process that started it, so the sanitizer's is used.
 _LIMITS = [
     "-timeout=0",
     "-malloc_limit_mb=128",
-    "-rss_limit_mb=1024",
+    "-rss_limit_mb=0",
     "-max_len=32768",
     "-print_final_stats=1",
 ]
