@@ -2,10 +2,10 @@
 
 import shutil
 from datetime import timedelta
-from pathlib import Path
 
 from harness.rows import folder_snapshot
 from harness.tables import sample_rows
+from iceberg.support import local
 
 LATER = timedelta(days=8)  # Past both formats' default retention.
 NOW = ["--older-than", "0s", "--allow-short-retention"]
@@ -43,10 +43,6 @@ def versions(entries):
     return [int(entry["version"]) for entry in entries]
 
 
-def local(location):
-    return Path(location.removeprefix("file:"))
-
-
 def existing(files):
     return {file for file in files if file.exists()}
 
@@ -82,3 +78,8 @@ def once(wanted_event, words, action):
 
     hook.fired = False
     return hook
+
+
+def after_the_plan(action):
+    """A hook that acts once the run has published its intent to delete."""
+    return once("after_put", "intent", action)

@@ -1,39 +1,14 @@
 """The prompt, and plans that wait for approval while the table moves on."""
 
-import contextlib
-import os
-import pty
 import signal
-import subprocess
 from datetime import timedelta
 
 import pytest
 
 from cleanup.expired import LATER, contents, existing, paths, reasons, retire, revive, set_property
+from cleanup.terminal import converse
 from harness.rows import assert_same_rows, folder_snapshot
 from harness.tables import Delta, sample_rows
-
-PROMPT = b"[y/N] "
-
-
-def converse(dredge, args, answer):
-    """Runs on a terminal, with the report in a pipe. `answer(child)` gives what is typed at the prompt."""
-    ours, theirs = pty.openpty()
-    env = dredge.env | {"NO_COLOR": "1", "DREDGE_CLOCK_LEAD_MS": str(LATER // timedelta(milliseconds=1))}
-    command = [dredge.tool("dredge_hooked"), "expire", *args]
-    shown = b""
-    with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, env=env) as child:
-        os.close(theirs)
-        try:
-            with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
-                while chunk := os.read(ours, 1 << 16):
-                    shown += chunk
-                    if shown.endswith(PROMPT):
-                        os.write(ours, answer(child))
-        finally:
-            os.close(ours)
-        report = child.stdout.read().decode()
-    return child.returncode, shown.decode(), report
 
 
 def test_only_a_yes_at_the_prompt_deletes(dredge, table):

@@ -7,11 +7,11 @@ from datetime import timedelta
 
 import pytest
 
-from cleanup.expired import LATER, contents, existing, local, once, paths, reasons, restore, retire, revive
+from cleanup.expired import LATER, contents, existing, once, paths, reasons, restore, retire, revive
 from harness.hooks import FAIL
 from harness.rows import assert_same_rows
 from harness.tables import Delta, sample_rows
-from iceberg.support import IMPATIENT, Hinted
+from iceberg.support import IMPATIENT, Hinted, local
 
 
 def expire(dredge, table, *args, **options):

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from cleanup.expired import LATER, existing, once, reasons, set_property
-from cleanup.test_approval import converse
+from cleanup.expired import LATER, after_the_plan, existing, once, reasons, set_property
+from cleanup.terminal import converse
 from harness.hooks import FAIL
 from harness.leases import acquire, lease_folder
 
@@ -16,10 +16,6 @@ of_delta = pytest.mark.parametrize("written_once", ["delta"], indirect=True)
 
 def expire(dredge, table, **options):
     return dredge.json("expire", *table.args, "--yes", later=LATER, all_events=True, **options)
-
-
-def after_the_plan(action):
-    return once("after_put", "intent", action)
 
 
 def snapshot_ids(table):

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from cleanup.expired import LATER, NOW, contents, existing, once, set_property
-from cleanup.test_approval import converse
+from cleanup.terminal import converse
 from harness.rows import assert_same_rows
 from harness.tables import Delta, Iceberg, sample_rows
 

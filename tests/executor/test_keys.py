@@ -14,7 +14,7 @@ from harness.servers import self_signed
 from harness.service import write_config
 from harness.tables import sample_rows
 from rest.front import Front
-from rest.test_vending import Vendor
+from rest.vendor import Vendor
 
 SAFE = "--assume-safe-writers"
 

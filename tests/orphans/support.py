@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pyarrow.parquet as pq
 
-from harness.tables import sample_rows
+from harness.tables import Iceberg, sample_rows
 from iceberg.support import edit_avro, local, manifests
 
 OLD = timedelta(days=40)
@@ -81,6 +81,18 @@ def plant_flink_checkpoint(folder, metadata):
     edit_avro(str(manifest), name_the_file)
     set_age(manifest, OLD)
     return manifest, data
+
+
+def add_table(table, location, /, name="shop.other", catalog_name="default", **properties):
+    """Another table in the same database, with 20 rows."""
+    other = Iceberg(table.root, name=name, catalog_name=catalog_name)
+    other.catalog.create_namespace_if_not_exists("shop")
+    other.catalog.create_table(name, sample_rows(0, 1).schema, location.as_uri(), properties=properties)
+    other.folder = location
+    other.fill(1)
+    age_all(location)
+    age_all(table.folder)
+    return other
 
 
 class Orphans:

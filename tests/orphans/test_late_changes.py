@@ -4,13 +4,12 @@ import itertools
 
 import pytest
 
-from cleanup.expired import once, set_property
+from cleanup.expired import after_the_plan, once, set_property
 from delta import log
 from harness.hooks import FAIL
 from harness.leases import acquire
 from iceberg.support import edit_metadata
-from orphans.support import paths, plant, reasons
-from orphans.test_neighbours import add_table
+from orphans.support import add_table, paths, plant, reasons
 
 OTHER_UUID = "0b0e6a5e-0000-4000-8000-000000000000"
 each_identity = pytest.mark.parametrize("key", ["table-uuid", "location"])
@@ -19,10 +18,6 @@ each_identity = pytest.mark.parametrize("key", ["table-uuid", "location"])
 def change_identity(table, key):
     value = OTHER_UUID if key == "table-uuid" else (table.root / "moved").as_uri()
     edit_metadata(table, lambda metadata: metadata.update({key: value}))
-
-
-def after_the_plan(action):
-    return once("after_put", "intent", action)
 
 
 def stopped_sweep(orphans, hook, *args, status=4):

@@ -10,19 +10,7 @@ import pytest
 from delta import log
 from harness.tables import Delta, Iceberg, sample_rows
 from iceberg.support import Hinted, edit_metadata, local
-from orphans.support import SHORT, Orphans, age_all, commit_delta_add, paths, plant, plant_parquet
-
-
-def add_table(table, location, /, name="shop.other", catalog_name="default", **properties):
-    """Another table in the same database, with 20 rows."""
-    other = Iceberg(table.root, name=name, catalog_name=catalog_name)
-    other.catalog.create_namespace_if_not_exists("shop")
-    other.catalog.create_table(name, sample_rows(0, 1).schema, location.as_uri(), properties=properties)
-    other.folder = location
-    other.fill(1)
-    age_all(location)
-    age_all(table.folder)
-    return other
+from orphans.support import SHORT, Orphans, add_table, age_all, commit_delta_add, paths, plant, plant_parquet
 
 
 def run_sql(table, statement, rows):

@@ -60,7 +60,7 @@ def test_an_expiry_asserts_every_ref_and_drops_those_that_are_past_their_age(dre
 def test_a_rollback_during_an_expiry_keeps_main(dredge, front, table):
     before_the_commit(front, lambda: table.load().manage_snapshots().rollback_to_snapshot(table.old).commit())
 
-    dredge(*EXPIRE, *table.args, status=None)
+    dredge(*EXPIRE, *table.args)
 
     assert front.commits[0].status == 409
     assert_same_rows(table.read(), sample_rows(0, 20))

@@ -74,7 +74,7 @@ def test_listings_follow_pages_and_nesting_and_enter_only_what_may_match(dredge,
     assert not [request for request in front.requests if request.path.endswith(("/b/tables", "/a.x/tables"))]
 
     front.on(lambda request: request.path.endswith("/b/tables"), lambda request, inner: refusal(403))
-    result = dredge("inspect", *front.args, "*", status=None)
+    result = dredge("inspect", *front.args, "*", status=7)
     assert "listing the tables of b" in result.stdout + result.stderr and "c.t" in result.stdout
 
 

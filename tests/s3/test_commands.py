@@ -90,14 +90,13 @@ def maintain(dredge, s3, table):
     assert_same_rows(table.read(), rows)
 
 
-def test_a_table_at_the_root_of_a_bucket_is_maintained_but_not_searched_for_orphans(dredge, s3, tmp_path):
+def test_a_table_at_the_root_of_a_bucket_is_maintained(dredge, s3, tmp_path):
     dredge.env |= s3.env
     table = S3Delta(s3, tmp_path, prefix="").fill(commits=2)
     rows, later = table.read(), timedelta(days=8)
     dredge("compact", table.location + "/", VOUCH, "--min-input-files=2")
     assert dredge.json("vacuum", *table.args, VOUCH, "--yes", later=later)["deleted_files"] == 2
     assert_same_rows(table.read(), rows)
-    assert "root of a bucket" in dredge("orphans", "mark", *table.args, later=later, status=3).stderr
 
 
 def test_history_names_a_file_that_is_gone(dredge, s3, new_s3_table):

@@ -14,11 +14,11 @@ from harness.proxy import RESET, Reply
 from harness.rows import assert_same_rows
 from harness.s3_tables import S3Delta, S3Hinted, S3Iceberg
 from harness.tables import sample_rows
+from iceberg.support import IMPATIENT
 
 VOUCH = "--assume-safe-writers"
 EAGER = "--min-input-files=2"
 LATER = timedelta(days=8)
-IMPATIENT = {"commit.retry.min-wait-ms": "1", "commit.status-check.min-wait-ms": "1"}
 SLOW_DOWN = Reply(503, b"<Error><Code>SlowDown</Code></Error>")
 BROKEN = Reply(500, b"<Error><Code>InternalError</Code></Error>")
 DENIED = Reply(403, b"<Error><Code>AccessDenied</Code></Error>")

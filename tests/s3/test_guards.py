@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
-from cleanup.expired import once
+from cleanup.expired import after_the_plan
 from harness.leases import acquire
 from harness.proxy import Reply, Request
 from harness.rows import assert_same_rows
@@ -187,7 +187,7 @@ def test_an_object_that_is_written_again_after_the_plan_stays(dredge, compacted)
         time.sleep(2)  # The store tells the time to the second, and the bytes are the same.
         compacted.put(again, compacted.get(again))
 
-    hook = once("after_put", "intent", write_again)
+    hook = after_the_plan(write_again)
     dredge("vacuum", *compacted.args, VOUCH, "--yes", later=LATER, hook=hook)
 
     assert compacted.keys() & set(compacted.sources) == {again}

@@ -31,7 +31,7 @@ def test_a_batch_is_in_flight_at_once_with_one_get_for_each_file(store):
 
     store.proxy.handler = handle
     path = store.plant("a", b"0123456789")
-    result = store("read", *flat((path, n, 100) for n in range(20)[::-1] if n < 10), *[path, 0, 4] * 10)
+    result = store("read", *flat((path, n, 100) for n in range(10)[::-1]), *[path, 0, 4] * 10)
     assert result.md5 == [md5(b"0123456789"[n:]) for n in range(10)[::-1]] + [md5(b"0123")] * 10
     assert store.methods() == ["GET"] * 20
 
@@ -44,7 +44,8 @@ def test_a_body_of_unstated_length_is_not_taken_for_the_whole_file(store):
 def test_a_batch_may_have_more_reads_than_are_in_flight(store):
     store.env = store.s3.env
     body = counting(600)
-    result = store("read", *flat((store.at("a"), n, 1) for n in range(600) if n or store.plant("a", body)))
+    path = store.plant("a", body)
+    result = store("read", *flat((path, n, 1) for n in range(600)))
     assert result.md5 == [md5(bytes([byte])) for byte in body]
 
 
