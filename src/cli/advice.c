@@ -47,8 +47,7 @@ static const char *describe_payment(uint64_t debt_files, FileTotal work, Arena *
     if (!work.files)
         return arena_printf(arena, "would drop %s and rewrite no data",
                             display_count(debt_files, "dangling delete file", arena));
-    const char *cost = arena_printf(arena, "would rewrite %s (%s)", display_count(work.files, "file", arena),
-                                    size_format(work.bytes).text);
+    const char *cost = arena_printf(arena, "would rewrite %s", display_total(work, arena));
     if (!debt_files) return arena_printf(arena, "%s into files of the target size", cost);
     return arena_printf(arena, "%s and leave about %s fewer to open", cost, count_format(debt_files).text);
 }

@@ -31,7 +31,7 @@ static void print_list(const Screen *screen, ApprovalList plans, Arena *arena) {
         GRID_ROW(&grid, records_short_id(plan->id, arena), approval_status_name(plan->status),
                  plan->proposal.action, plan->table.name, count_format(plan->total.files).text,
                  size_format(plan->total.bytes).text,
-                 plan->status <= APPROVAL_APPROVED ? records_time(plan->expires_ms, arena) : NULL);
+                 plan->status <= APPROVAL_APPROVED ? display_time(plan->expires_ms, arena) : NULL);
     }
     screen_newline(screen);
     if (!plans.count) return;
@@ -70,11 +70,11 @@ typedef struct {
     Arena *arena;
     LIST(ListedFile) files;
     uint64_t seen, total;
-} Sample;
+} FileSample;
 
 static bool sample_file(void *context, const ListedFile *file, Error *err) {
     (void)err;
-    Sample *sample = context;
+    FileSample *sample = context;
     size_t count = sample->files.count;
     if (sample->seen++ * FILES_SHOWN_MAX < count * sample->total || count == FILES_SHOWN_MAX) return true;
     LIST_PUSH(sample->arena, &sample->files, *file);
@@ -82,13 +82,13 @@ static bool sample_file(void *context, const ListedFile *file, Error *err) {
     return true;
 }
 
-static bool take_sample(Session *session, const Approval *plan, Sample *out, Error *err) {
-    *out = (Sample){&session->arena, .total = plan->total.files};
+static bool take_sample(Session *session, const Approval *plan, FileSample *out, Error *err) {
+    *out = (FileSample){&session->arena, .total = plan->total.files};
     return !plan->has_files || approval_files(session->state, plan->id, sample_file, out, err);
 }
 
 static bool write_sample(Session *session, const Approval *plan, Error *err) {
-    Sample sample;
+    FileSample sample;
     if (!take_sample(session, plan, &sample, err)) return false;
     document_open_array(session->json, "file_sample");
     for (size_t i = 0; i < sample.files.count; i++) {
@@ -150,13 +150,13 @@ static void print_facts(Session *session, const Approval *plan) {
     GRID_ROW(&grid, "Status",
              plan->closed_by ? arena_printf(arena, "%s, by run %s", status, plan->closed_by) : status);
     GRID_ROW(&grid, "Proposed",
-             arena_printf(arena, "%s UTC, by run %s", records_time(plan->created_ms, arena), plan->run_id));
+             arena_printf(arena, "%s UTC, by run %s", display_time(plan->created_ms, arena), plan->run_id));
     if (plan->status <= APPROVAL_APPROVED)
-        GRID_ROW(&grid, "Expires", arena_printf(arena, "%s UTC", records_time(plan->expires_ms, arena)));
+        GRID_ROW(&grid, "Expires", arena_printf(arena, "%s UTC", display_time(plan->expires_ms, arena)));
     if (plan->decided_by)
         GRID_ROW(
             &grid, "Decided",
-            arena_printf(arena, "%s UTC, by %s", records_time(plan->decided_ms, arena), plan->decided_by));
+            arena_printf(arena, "%s UTC, by %s", display_time(plan->decided_ms, arena), plan->decided_by));
     if (plan->reason) GRID_ROW(&grid, "Reason", plan->reason);
     GRID_ROW(&grid, "Policy", plan->proposal.policy);
     add_names(&grid, "Versions", plan->proposal.versions.versions);
@@ -180,7 +180,7 @@ static void print_kinds(Session *session, const Approval *plan) {
 
 static bool print_files(Session *session, const Approval *plan, Error *err) {
     const Screen *out = &session->out;
-    Sample sample;
+    FileSample sample;
     if (!take_sample(session, plan, &sample, err)) return false;
     Grid grid = grid_new(&session->arena, "re");
     for (size_t i = 0; i < sample.files.count; i++) {
@@ -193,9 +193,8 @@ static bool print_files(Session *session, const Approval *plan, Error *err) {
     if (!plan->has_files)
         screen_line(out, STYLE_FAINT,
                     "  The list is no longer kept; dredge ledger has those that were deleted.");
-    else if (sample.seen > sample.files.count)
-        screen_line(out, STYLE_FAINT, "  and %s more; --json lists all",
-                    count_format(sample.seen - sample.files.count).text);
+    else
+        screen_more(out, sample.seen - sample.files.count);
     return true;
 }
 

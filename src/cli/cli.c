@@ -53,6 +53,8 @@ static bool dispatch(Session *session, Error *err) {
     const Arguments *arguments = &session->arguments;
     if (arguments->help)
         print_help(session);
+    else if (arguments->csv && arguments->json)
+        return error_set(err, CAUSE_INVALID, "--csv and --json cannot be used together");
     else if (remote_url(arguments))
         return remote_run(session, err);
     else if (arguments->command)

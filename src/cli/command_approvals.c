@@ -82,13 +82,11 @@ static bool choose_in_bulk(Session *session, ApprovalStatus status, ApprovalList
 }
 
 typedef struct {
-    Session *session;
     ApprovalStatus status;
     ApprovalList plans;
 } Choice;
 
-static const char *describe_choice(const Choice *choice) {
-    Arena *arena = &choice->session->arena;
+static const char *describe_choice(const Choice *choice, Arena *arena) {
     FileTotal total = {0};
     bool all_delete = true;
     for (size_t i = 0; i < choice->plans.count; i++) {
@@ -98,28 +96,30 @@ static const char *describe_choice(const Choice *choice) {
         total.bytes += choice->plans.items[i].total.bytes;
     }
     return arena_printf(arena, "%s %s %s", display_count(choice->plans.count, "plan", arena),
-                        all_delete ? "to delete" : "for", records_total(total, arena));
+                        all_delete ? "to delete" : "for", display_total(total, arena));
 }
 
-static void show_choice(void *context) {
+static bool show_choice(Session *session, const void *context, Error *err) {
+    (void)err;
     const Choice *choice = context;
-    approvals_show_list(choice->session, choice->plans);
-    if (!choice->session->json)
-        screen_line(&choice->session->out, STYLE_PLAIN, "Would %s %s.",
-                    choice->status == APPROVAL_APPROVED ? "approve" : "reject", describe_choice(choice));
+    approvals_show_list(session, choice->plans);
+    if (!session->json)
+        screen_line(&session->out, STYLE_PLAIN, "Would %s %s.",
+                    choice->status == APPROVAL_APPROVED ? "approve" : "reject",
+                    describe_choice(choice, &session->arena));
+    return true;
 }
 
-static bool confirm(Choice *choice, Error *err) {
-    if (choice->session->arguments.yes) return true;
-    if (gate_can_ask()) return gate_ask(choice->session, show_choice, choice, err);
-    show_choice(choice);
+static bool confirm(Session *session, const Choice *choice, Error *err) {
+    if (session->arguments.yes) return true;
+    if (gate_can_ask()) return gate_ask(session, show_choice, choice, err);
+    if (!show_choice(session, choice, err)) return false;
     error_set(err, CAUSE_UNAPPROVED,
               "nothing was decided: with no terminal to ask at, a decision in bulk needs --yes");
     return error_hint(err, "or decide each plan by its id");
 }
 
-static void show_decision(const Choice *choice) {
-    Session *session = choice->session;
+static void show_decision(Session *session, const Choice *choice) {
     const Screen *out = &session->out;
     approvals_show_list(session, choice->plans);
     if (session->json) return;
@@ -129,10 +129,10 @@ static void show_decision(const Choice *choice) {
     } else if (!choice->plans.count) {
         screen_line(out, STYLE_PLAIN, "Nothing to do: no plan that matches waits for a decision.");
     } else if (choice->status == APPROVAL_REJECTED) {
-        screen_line(out, STYLE_GOOD, "Rejected %s.", describe_choice(choice));
+        screen_line(out, STYLE_GOOD, "Rejected %s.", describe_choice(choice, &session->arena));
         screen_line(out, STYLE_PLAIN, "The same command, run again, proposes a new plan.");
     } else {
-        screen_line(out, STYLE_GOOD, "Approved %s.", describe_choice(choice));
+        screen_line(out, STYLE_GOOD, "Approved %s.", describe_choice(choice, &session->arena));
         screen_line(out, STYLE_PLAIN, "Nothing is deleted yet: the same command, run again, applies %s.",
                     choice->plans.count == 1 ? "it" : "each");
     }
@@ -146,17 +146,14 @@ static bool decide(Session *session, ApprovalStatus status, Error *err) {
         return error_set(err, CAUSE_INVALID,
                          "%s needs either a plan's id, or --match, --tier, --owner, --action or --all",
                          arguments->command->name);
-    Choice choice = {session, .status = status};
+    Choice choice = {.status = status};
     if (!(is_bulk ? choose_in_bulk : choose_by_id)(session, status, &choice.plans, err)) return false;
-    if (choice.plans.count && arguments->dry_run) {
-        show_choice(&choice);
-        return true;
-    }
+    if (choice.plans.count && arguments->dry_run) return show_choice(session, &choice, err);
     Ruling ruling = {status, records_decider(session), arguments->reason};
-    if (choice.plans.count && ((is_bulk && !confirm(&choice, err)) ||
+    if (choice.plans.count && ((is_bulk && !confirm(session, &choice, err)) ||
                                !approvals_decide(session->state, choice.plans, &ruling, err)))
         return false;
-    show_decision(&choice);
+    show_decision(session, &choice);
     return true;
 }
 

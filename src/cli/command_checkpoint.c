@@ -134,23 +134,16 @@ static void show(Session *session, const CheckpointPlan *plan, const CheckpointR
         screen_line(out, STYLE_WARNING, "Warning: %s.", plan->warnings.items[i]);
 }
 
-typedef struct {
-    Session *session;
-    const CheckpointPlan *plan;
-} Showing;
-
-static void show_plan(void *context) {
-    const Showing *showing = context;
-    show(showing->session, showing->plan, NULL);
+static bool show_plan(Session *session, const void *plan, Error *err) {
+    (void)err;
+    show(session, plan, NULL);
+    return true;
 }
 
 static bool pass_gate(Session *session, const CheckpointPlan *plan, Error *err) {
     if (!gate_wants_approval(session) || (!plan->writes && !plan->moves_hint)) return true;
-    Permit permit;
-    bool ok = gate_pass_harmless(session, &(Proposal){.policy = KINDS[plan->kind].title}, show_plan,
-                                 &(Showing){session, plan}, &permit, err);
-    permit_free(&permit);
-    return ok;
+    Proposal proposal = {.policy = KINDS[plan->kind].title};
+    return gate_pass_harmless(session, &proposal, show_plan, plan, NULL, err);
 }
 
 static bool run(Session *session, Error *err) {

@@ -1,11 +1,11 @@
 // dredge compact: from options to a plan, and from its report to an ending.
 #include "action/commit_check.h"
 #include "action/compact_record.h"
+#include "action/health.h"
 #include "cli/command.h"
 #include "cli/compact_executor.h"
 #include "cli/compact_gate.h"
 #include "cli/compact_report.h"
-#include "cli/health_report.h"
 #include "cli/progress_bar.h"
 #include "rewrite/attempt.h"
 
@@ -89,7 +89,7 @@ static bool begin_and_plan(Session *session, CompactOptions *options, CompactPla
     if (!compact_is_capped(options))
         return session_begin_run_while(session, "compact", make_plan, &planning, err);
     return session_begin_run(session, "compact", false, err) &&
-           health_find_heat(session->table, health_profile(session), session->state,
+           health_find_heat(session->table, session_profile_or_default(session), session->state,
                             session->journal ? session->journal->table : 0, &session->arena, &options->heat,
                             err) &&
            make_plan(&planning, err);

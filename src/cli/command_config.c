@@ -168,9 +168,7 @@ static void write_explanation(Session *session, const Explanation *explanation) 
 }
 
 static const char *describe_source(const ExplainedValue *value, Arena *arena) {
-    char *source = arena_strdup(arena, value->source), *gap = strchr(source, '_');
-    if (gap) *gap = ' ';
-    const char *text = source;
+    const char *text = display_words(value->source, arena);
     if (value->line) text = arena_printf(arena, "%s, line %zu", text, value->line);
     if (value->property) text = arena_printf(arena, "%s, %s", text, value->property);
     return value->outweighed ? arena_printf(arena, "%s; the profile has %s", text, value->outweighed) : text;

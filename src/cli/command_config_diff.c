@@ -41,7 +41,7 @@ static bool recall_baseline(Session *session, Baseline *out, Error *err) {
     for (size_t i = changes.count; i-- > 0;)
         if (strcmp(changes.items[i].path, session->config->path) == 0) last = &changes.items[i];
     *out = (Baseline){
-        arena_printf(arena, "%s as recorded at %s UTC", last->path, records_time(last->seen_ms, arena)),
+        arena_printf(arena, "%s as recorded at %s UTC", last->path, display_time(last->seen_ms, arena)),
         .fingerprint = last->config};
     return configs_form(session->state, last->config, arena, &out->form, err);
 }

@@ -5,16 +5,8 @@
 #include "cli/gate.h"
 #include "cli/progress_bar.h"
 
-typedef struct {
-    Session *session;
-    const ExpirePlan *plan;
-    bool has_failed;
-    Error failure;
-} Showing;
-
-static void show_plan(void *context) {
-    Showing *showing = context;
-    showing->has_failed = !expire_plan_show(showing->session, showing->plan, &showing->failure);
+static bool show_plan(Session *session, const void *plan, Error *err) {
+    return expire_plan_show(session, plan, err);
 }
 
 static bool seek_permit(Session *session, const ExpirePlan *plan, Permit *out, Error *err) {
@@ -26,10 +18,7 @@ static bool seek_permit(Session *session, const ExpirePlan *plan, Permit *out, E
         .versions = expire_plan_allowance(plan, &session->arena),
         .files = plan->going,
     };
-    Showing showing = {.session = session, .plan = plan};
-    bool ok = gate_pass(session, &proposal, show_plan, &showing, out, err);
-    if (showing.has_failed) *err = showing.failure;
-    return ok && !showing.has_failed;
+    return gate_pass(session, &proposal, show_plan, plan, out, err);
 }
 
 static bool apply(Session *session, const ExpirePlan *plan, const Permit *permit, Error *err) {

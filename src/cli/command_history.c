@@ -1,5 +1,4 @@
 // dredge history: a table's versions, or the changes of one.
-#include "base/calendar.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -125,13 +124,6 @@ static const char *find_detail(const Version *version, const char *key) {
     return NULL;
 }
 
-static TimeText time_for_people(int64_t time_ms) {
-    TimeText time = calendar_format_timestamp(floor_divide(time_ms, 1000), 0, 0);
-    char *separator = strchr(time.text, 'T');
-    if (separator) *separator = ' ';
-    return time;
-}
-
 static void print_states(Session *session, const History *history, Range range) {
     static const char *const MEANINGS[] = {
         [VERSION_LISTED] = "only listed: the metadata no longer says which files it had",
@@ -140,7 +132,7 @@ static void print_states(Session *session, const History *history, Range range) 
     const Screen *out = &session->out;
     if (range.oldest)
         screen_line(out, STYLE_PLAIN, "Time travel works back to %s, of %s UTC.", range.oldest->version,
-                    time_for_people(range.oldest->time_ms).text);
+                    display_time(range.oldest->time_ms, &session->arena));
     else if (!range.blocked)
         screen_line(out, STYLE_PLAIN, "There is no version to travel back to.");
     if (range.blocked)
@@ -168,7 +160,7 @@ static void print_versions(Session *session, const History *history) {
         if (!records_page_has(&session->arguments, count - 1 - i)) continue;
         bool is_old = !session->arguments.limit && count - i - session->arguments.offset > VERSIONS_SHOWN_MAX;
         if (is_old && (!version->marks.count || marked++ >= VERSIONS_SHOWN_MAX)) continue;
-        GRID_ROW(&grid, version->version, time_for_people(version->time_ms).text, version->operation,
+        GRID_ROW(&grid, version->version, display_time(version->time_ms, arena), version->operation,
                  version->state == VERSION_READABLE ? NULL : STATE_NAMES[version->state],
                  describe_files(version->added_files).text, describe_files(version->removed_files).text,
                  describe_growth(version, arena), is_delta ? version->parent : NULL,
@@ -246,9 +238,7 @@ static bool print_changes(Session *session, Error *err) {
     screen_newline(out);
     if (listing.counts.entries.count) {
         grid_print(&listing.grid, out);
-        if (listing.hidden)
-            screen_line(out, STYLE_FAINT, "  and %s more; --json lists all",
-                        count_format(listing.hidden).text);
+        screen_more(out, listing.hidden);
         screen_newline(out);
     }
     screen_print(out, STYLE_PLAIN, "Actions:%s", listing.counts.entries.count ? "" : " none");

@@ -5,6 +5,7 @@
 #include "cli/fleet.h"
 #include "cli/grid.h"
 #include "cli/health_report.h"
+#include "cli/sampling.h"
 
 enum { HISTOGRAM_WIDTH = 32 };
 
@@ -231,11 +232,11 @@ static bool run(Session *session, Error *err) {
     if (arguments->max_partitions > INSPECT_WORST_MAX)
         return error_set(err, CAUSE_INVALID, "--partitions must be %d at most", INSPECT_WORST_MAX);
     if (!arguments->table) return fleet_inspect_configured(session, err);
-    if (!session_connect(session, err) || !health_prepare(session, err)) return false;
+    if (!session_connect(session, err) || !sampling_prepare(session, err)) return false;
     if (fleet_is_named(session)) return fleet_inspect(session, err);
     Health health;
     if (!session_open_table(session, (OpenOptions){.branch = arguments->branch}, err) ||
-        !health_of_session(session, &session->arena, &health, err))
+        !sampling_take(session, &session->arena, &health, err))
         return false;
     AdviceList advice = advise(session, &health);
     session_introduce_table(session, session->table->info.version);
@@ -246,7 +247,7 @@ static bool run(Session *session, Error *err) {
         print_health(session, &health, advice);
     }
     const char *breaches = health_breaches(&health.sample, &health.promises, &session->arena);
-    if (arguments->check && breaches) health_fail_check(session, breaches);
+    if (arguments->check && breaches) sampling_fail_check(session, breaches);
     return true;
 }
 

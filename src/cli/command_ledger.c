@@ -18,14 +18,12 @@ static const char *describe_result(const LedgerRun *run, Arena *arena) {
     if (run->unknown_commit && strcmp(run->outcome, "running") != 0)
         return arena_printf(arena, "commit %s in doubt", run->unknown_commit);
     if (strcmp(run->outcome, "awaiting_approval") == 0) return NULL;
-    if (run->deleted.files) return arena_printf(arena, "deleted %s", records_total(run->deleted, arena));
+    if (run->deleted.files) return arena_printf(arena, "deleted %s", display_total(run->deleted, arena));
     const Figure *first = run->figures.count ? &run->figures.items[0] : NULL;
     if (!first || first->before < 0 || first->after < 0 || first->before == first->after)
         return run->error_cause;
-    char *text = arena_printf(arena, "%s to %s %s", count_format((uint64_t)first->before).text,
-                              count_format((uint64_t)first->after).text, first->key);
-    for (char *gap = text; (gap = strchr(gap, '_'));) *gap = ' ';
-    return text;
+    return arena_printf(arena, "%s to %s %s", count_format((uint64_t)first->before).text,
+                        count_format((uint64_t)first->after).text, display_words(first->key, arena));
 }
 
 static bool list_run(void *context, const LedgerRun *run, Error *err) {
@@ -39,7 +37,7 @@ static bool list_run(void *context, const LedgerRun *run, Error *err) {
         document_close(session->json);
         return true;
     }
-    GRID_ROW(&listing->grid, records_short_id(run->id, arena), records_time(run->started_ms, arena),
+    GRID_ROW(&listing->grid, records_short_id(run->id, arena), display_time(run->started_ms, arena),
              run->is_dry_run ? arena_printf(arena, "%s (dry)", run->action) : run->action, run->table.name,
              run->outcome, run->ended_ms ? duration_format(run->ended_ms - run->started_ms).text : NULL,
              run->config, describe_result(run, arena));
@@ -98,7 +96,7 @@ static bool list_event(void *context, const FileEvent *event, Error *err) {
                                       : run->started_ms;
     listing->rows++;
     if (!json) {
-        GRID_ROW(&listing->grid, records_short_id(run->id, arena), records_time(time_ms, arena), run->action,
+        GRID_ROW(&listing->grid, records_short_id(run->id, arena), display_time(time_ms, arena), run->action,
                  event->event, describe_event(event, arena), event->file.path);
         return budget_check(arena->budget, err);
     }

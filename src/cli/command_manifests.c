@@ -107,9 +107,7 @@ static void print_spared(const Screen *out, const ManifestFiles *spared) {
     if (spared->count) screen_heading(out, "Left alone");
     for (size_t i = 0; i < MIN(spared->count, SPARED_SHOWN_MAX); i++)
         screen_line(out, STYLE_PLAIN, "  %s: %s", spared->items[i].path, spared->items[i].note);
-    if (spared->count > SPARED_SHOWN_MAX)
-        screen_line(out, STYLE_FAINT, "  and %s more; --json lists all",
-                    count_format(spared->count - SPARED_SHOWN_MAX).text);
+    if (spared->count > SPARED_SHOWN_MAX) screen_more(out, spared->count - SPARED_SHOWN_MAX);
     screen_newline(out);
 }
 
@@ -183,14 +181,10 @@ static bool apply(Session *session, const ManifestPlan *plan, Error *err) {
     return ok;
 }
 
-typedef struct {
-    Session *session;
-    const ManifestPlan *plan;
-} Showing;
-
-static void show_proposal(void *context) {
-    const Showing *showing = context;
-    show_plan(showing->session, showing->plan);
+static bool show_proposal(Session *session, const void *plan, Error *err) {
+    (void)err;
+    show_plan(session, plan);
+    return true;
 }
 
 // Every commit brings other manifests, so an approval is of one run, whichever it finds.
@@ -201,12 +195,11 @@ static bool pass_gate(Session *session, const ManifestPlan *plan, Error *err) {
             arena_printf(&session->arena, "manifests of up to %s", size_format(plan->target_bytes).text),
         .files = file_list_new(&session->env),
     };
-    Permit permit = {0};
+
     bool ok = true;
     for (size_t i = 0; ok && i < plan->sources.count; i++)
         ok = file_list_add(proposal.files, &plan->sources.items[i], err);
-    ok = ok && gate_pass_harmless(session, &proposal, show_proposal, &(Showing){session, plan}, &permit, err);
-    permit_free(&permit);
+    ok = ok && gate_pass_harmless(session, &proposal, show_proposal, plan, NULL, err);
     file_list_free(proposal.files);
     return ok;
 }

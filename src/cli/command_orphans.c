@@ -57,33 +57,20 @@ static bool begin(Session *session, OrphanRequest *out, Error *err) {
     return true;
 }
 
-typedef struct {
-    Session *session;
-    const OrphanPlan *plan;
-    bool has_failed;
-    Error failure;
-} Showing;
-
-static void show_marks(void *context) {
-    Showing *showing = context;
-    showing->has_failed = !orphans_marks_show(showing->session, showing->plan, -1, &showing->failure);
+static bool show_marks(Session *session, const void *plan, Error *err) {
+    return orphans_marks_show(session, plan, -1, err);
 }
 
 static bool may_mark(Session *session, const OrphanPlan *plan, Error *err) {
     if (!gate_wants_approval(session) || !file_list_total(plan->files).files) return true;
-    Showing showing = {.session = session, .plan = plan};
-    Permit permit;
-    bool ok = gate_pass_harmless(session, &(Proposal){.policy = plan->policy, .files = plan->files},
-                                 show_marks, &showing, &permit, err);
-    permit_free(&permit);
-    if (showing.has_failed) *err = showing.failure;
-    return ok && !showing.has_failed;
+    Proposal proposal = {.policy = plan->policy, .files = plan->files};
+    return gate_pass_harmless(session, &proposal, show_marks, plan, NULL, err);
 }
 
 static bool mark(Session *session, const OrphanPlan *plan, Error *err) {
     if (session->arguments.dry_run) {
         session->outcome = file_list_total(plan->files).files ? "planned" : "nothing_to_do";
-        return orphans_marks_show(session, plan, -1, err);
+        return show_marks(session, plan, err);
     }
     uint64_t new_marks;
     if (!may_mark(session, plan, err) || !orphans_mark(plan, &new_marks, err)) return false;
@@ -100,9 +87,8 @@ static bool run_mark(Session *session, Error *err) {
     return ok;
 }
 
-static void show_plan(void *context) {
-    Showing *showing = context;
-    showing->has_failed = !orphans_plan_show(showing->session, showing->plan, &showing->failure);
+static bool show_plan(Session *session, const void *plan, Error *err) {
+    return orphans_plan_show(session, plan, err);
 }
 
 static bool seek_permit(Session *session, const OrphanPlan *plan, Permit *out, Error *err) {
@@ -113,10 +99,7 @@ static bool seek_permit(Session *session, const OrphanPlan *plan, Permit *out, E
         .summary = orphans_plan_summary(session, plan),
         .files = plan->files,
     };
-    Showing showing = {.session = session, .plan = plan};
-    bool ok = gate_pass(session, &proposal, show_plan, &showing, out, err);
-    if (showing.has_failed) *err = showing.failure;
-    return ok && !showing.has_failed;
+    return gate_pass(session, &proposal, show_plan, plan, out, err);
 }
 
 static bool apply(Session *session, const OrphanPlan *plan, const Permit *permit, Error *err) {

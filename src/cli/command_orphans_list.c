@@ -19,9 +19,7 @@ typedef struct {
 
 static void write_mark(Document *json, const Mark *mark, int64_t due_ms) {
     document_open_object(json, NULL);
-    document_text(json, "path", mark->file.path);
-    document_text(json, "kind", file_kind_name(mark->file.kind));
-    document_known_count(json, "size_bytes", mark->file.size_bytes);
+    records_write_file(json, &mark->file);
     document_text(json, "reason", ORPHAN_REASON);
     document_integer(json, "modified_ms", mark->file.modified_ms);
     document_integer(json, "marked_ms", mark->marked_ms);
@@ -49,7 +47,7 @@ static void print_mark(Listing *listing, const Mark *mark, int64_t due_ms) {
     const char *rest =
         location_below(mark->file.path, listing->session->table->info.location, &listing->scratch);
     screen_line(out, STYLE_PLAIN, ROW_FORMAT, size_format((uint64_t)mark->file.size_bytes).text,
-                records_time(mark->marked_ms, &listing->scratch), records_time(due_ms, &listing->scratch),
+                display_time(mark->marked_ms, &listing->scratch), display_time(due_ms, &listing->scratch),
                 rest ? rest : mark->file.path);
 }
 
@@ -103,8 +101,7 @@ static void end(const Listing *listing) {
 
 static bool run(Session *session, Error *err) {
     const Arguments *arguments = &session->arguments;
-    if (arguments->csv && arguments->json)
-        return error_set(err, CAUSE_INVALID, "--csv and --json cannot be used together");
+
     if (!session_open_table(session, (OpenOptions){0}, err) || !session_open_state(session, err))
         return false;
     TableId table;

@@ -36,7 +36,7 @@ static bool change_table(Session *session, const PauseChange *change, PauseChang
     return true;
 }
 
-// So would a pause in another state file than the service's.
+// A pause in another state file than the service's stops nothing, while its operator believes otherwise.
 static bool warn_if_idle(Session *session, const PauseChange *change, Error *err) {
     KnownTables tables;
     if (!samples_tables(session->state, (Selection){.tier = change->name}, &session->arena, &tables, err))

@@ -1,7 +1,6 @@
 // dredge report: what maintenance achieved and cost.
 #include "base/calendar.h"
 #include "cli/command.h"
-#include "cli/health_report.h"
 #include "cli/records.h"
 #include "cli/review_report.h"
 
@@ -13,8 +12,7 @@ static bool run(Session *session, Error *err) {
     Grouping grouping = REVIEW_BY_TIER;
     if (arguments->by && !grouping_find(arguments->by, &grouping))
         return error_set(err, CAUSE_INVALID, "--by takes tier, owner or table, not \"%s\"", arguments->by);
-    if (arguments->csv && arguments->json)
-        return error_set(err, CAUSE_INVALID, "--csv and --json cannot be used together");
+
     int64_t since_ms =
         session->started_ms - (arguments->since.is_given ? arguments->since.ms : DEFAULT_PERIOD_MS);
     Selection selection;
@@ -27,8 +25,8 @@ static bool run(Session *session, Error *err) {
     } else if (arguments->csv) {
         review_write_csv(&review, session->out.file, arena);
     } else {
-        screen_line(&session->out, STYLE_HEADING, "From %s to %s UTC", records_time(review.from_ms, arena),
-                    records_time(review.to_ms, arena));
+        screen_line(&session->out, STYLE_HEADING, "From %s to %s UTC", display_time(review.from_ms, arena),
+                    display_time(review.to_ms, arena));
         session_print_state(session);
         review_print(&review, &session->out, arena);
     }

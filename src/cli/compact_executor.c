@@ -53,7 +53,7 @@ static SparkSettings merged(const Arguments *arguments, SparkSettings settings, 
 
 bool compact_executor_choose(Session *session, const SparkRun **out, Error *err) {
     const Arguments *arguments = &session->arguments;
-    const Profile *profile = session->profile ? session->profile : profile_built_in("p2");
+    const Profile *profile = session_profile_or_default(session);
     *out = NULL;
     if (arguments->executor ? strcmp(arguments->executor, "local") == 0 : profile->executor == EXECUTOR_LOCAL)
         return arguments->executor || !has_spark_options(arguments) ||

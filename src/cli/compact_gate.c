@@ -4,14 +4,10 @@
 #include "cli/compact_report.h"
 #include "cli/gate.h"
 
-typedef struct {
-    Session *session;
-    const CompactPlan *plan;
-} Showing;
-
-static void show_plan(void *context) {
-    const Showing *showing = context;
-    compact_plan_show(showing->session, showing->plan);
+static bool show_plan(Session *session, const void *plan, Error *err) {
+    (void)err;
+    compact_plan_show(session, plan);
+    return true;
 }
 
 static bool list_sources(const CompactPlan *plan, Budget *budget, FileList *out, Error *err) {
@@ -60,7 +56,7 @@ bool compact_gate_pass(Session *session, CompactPlan *plan, Error *err) {
     Proposal proposal = {.policy = describe_policy(session, plan), .files = file_list_new(&session->env)};
     Permit permit = {0};
     bool ok = list_sources(plan, &session->budget, proposal.files, err) &&
-              gate_pass_harmless(session, &proposal, show_plan, &(Showing){session, plan}, &permit, err) &&
+              gate_pass_harmless(session, &proposal, show_plan, plan, &permit, err) &&
               (permit.is_immediate || plan_within(session, permit.files, plan, err));
     permit_free(&permit);
     file_list_free(proposal.files);

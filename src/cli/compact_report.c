@@ -87,28 +87,17 @@ static void write_spark(Document *json, const CompactReport *report) {
     document_close(json);
 }
 
-static const char *describe_amount(FileTotal amount, Arena *arena) {
-    return arena_printf(arena, "%s (%s)", display_count(amount.files, "file", arena),
-                        size_format(amount.bytes).text);
-}
-
-static void print_more(const Screen *out, size_t count) {
-    if (count > ROWS_SHOWN_MAX)
-        screen_line(out, STYLE_FAINT, "  and %s more; --json lists all",
-                    count_format(count - ROWS_SHOWN_MAX).text);
-}
-
 static void print_skips(Session *session, const SkipList *skips) {
     const Screen *out = &session->out;
     if (skips->count) screen_heading(out, "Skipped");
     for (size_t i = 0; i < MIN(skips->count, ROWS_SHOWN_MAX); i++) {
         const Skip *skip = &skips->items[i];
         screen_print(out, STYLE_PLAIN, "  %s, %s: ", partition_title(skip->partition),
-                     describe_amount(skip->sources, &session->arena));
+                     display_total(skip->sources, &session->arena));
         screen_print(out, STYLE_WARNING, "%s", cause_name(skip->cause));
         screen_line(out, STYLE_PLAIN, ": %s", skip->message);
     }
-    print_more(out, skips->count);
+    if (skips->count > ROWS_SHOWN_MAX) screen_more(out, skips->count - ROWS_SHOWN_MAX);
 }
 
 static void print_left(Session *session, const CompactPlan *plan, FileTotal left) {
@@ -118,7 +107,7 @@ static void print_left(Session *session, const CompactPlan *plan, FileTotal left
                       : !options->max_partitions    ? "--max-bytes leaves"
                       : options->max_bytes          ? "--max-bytes and --max-partitions leave"
                                                     : "--max-partitions leaves";
-    screen_line(&session->out, STYLE_PLAIN, "%s %s for %s.", cap, describe_amount(left, &session->arena),
+    screen_line(&session->out, STYLE_PLAIN, "%s %s for %s.", cap, display_total(left, &session->arena),
                 plan->groups.count ? "the next run" : "a run with a higher limit");
 }
 
@@ -151,7 +140,7 @@ static void print_groups(Session *session, const CompactPlan *plan) {
     }
     screen_newline(&session->out);
     grid_print(&grid, &session->out);
-    print_more(&session->out, plan->groups.count);
+    if (plan->groups.count > ROWS_SHOWN_MAX) screen_more(&session->out, plan->groups.count - ROWS_SHOWN_MAX);
 }
 
 void compact_plan_show(Session *session, const CompactPlan *plan) {
@@ -167,7 +156,7 @@ void compact_plan_show(Session *session, const CompactPlan *plan) {
     screen_newline(out);
     if (plan->groups.count) {
         screen_line(out, STYLE_PLAIN, "Would rewrite %s in %s, into files of up to %s.",
-                    describe_amount(plan->work, arena), display_count(plan->groups.count, "group", arena),
+                    display_total(plan->work, arena), display_count(plan->groups.count, "group", arena),
                     size_format(plan->thresholds.target_bytes).text);
         screen_line(out, STYLE_PLAIN, "That takes about %s more storage until older versions expire.",
                     size_format(plan->work.bytes).text);
@@ -212,8 +201,8 @@ static void print_work(Session *session, const CompactReport *report) {
     Grid grid = grid_new(arena, "ll");
     if (report->removed.files) {
         GRID_ROW(&grid, "Rewrote",
-                 arena_printf(arena, "%s into %s", describe_amount(report->removed, arena),
-                              describe_amount(report->added, arena)));
+                 arena_printf(arena, "%s into %s", display_total(report->removed, arena),
+                              display_total(report->added, arena)));
         GRID_ROW(&grid, "Proved",
                  arena_printf(arena, "%s equal to their sources",
                               display_count(report->written_rows, "row", arena)));

@@ -38,8 +38,7 @@ void config_show_differences(Session *session, FormChanges changes, size_t limit
                  change->is_looser ? "looser" : NULL);
     }
     if (changes.count) grid_print(&grid, &session->out);
-    if (changes.count > limit)
-        screen_line(&session->out, STYLE_FAINT, "  and %zu more; --json lists all", changes.count - limit);
+    if (changes.count > limit) screen_more(&session->out, changes.count - limit);
 }
 
 static void write_effect(Document *json, const ChangeEffect *effect) {
@@ -60,12 +59,10 @@ static void write_effect(Document *json, const ChangeEffect *effect) {
 
 static const char *describe_gain(const ChangeEffect *effect, Arena *arena) {
     if (!effect->figure || !effect->before) return NULL;
-    char *text = arena_printf(arena, "%.0f%%: %s to %s %s",
-                              100.0 * (double)(effect->before - effect->after) / (double)effect->before,
-                              count_format((uint64_t)effect->before).text,
-                              count_format((uint64_t)effect->after).text, effect->figure);
-    for (char *gap = text; (gap = strchr(gap, '_'));) *gap = ' ';
-    return text;
+    return arena_printf(arena, "%.0f%%: %s to %s %s",
+                        100.0 * (double)(effect->before - effect->after) / (double)effect->before,
+                        count_format((uint64_t)effect->before).text,
+                        count_format((uint64_t)effect->after).text, display_words(effect->figure, arena));
 }
 
 static void print_effects(Session *session, ChangeEffects effects) {
@@ -173,7 +170,7 @@ static void print_change(Session *session, const ConfigChange *change, FormChang
                          ChangeEffects effects, Trials trials) {
     Arena *arena = &session->arena;
     screen_heading(&session->out,
-                   arena_printf(arena, "%s UTC: %s %s %s", records_time(change->seen_ms, arena), change->path,
+                   arena_printf(arena, "%s UTC: %s %s %s", display_time(change->seen_ms, arena), change->path,
                                 change->previous ? "became" : "was first seen, as", change->config));
     config_show_differences(session, differences, DIFFERENCES_SHOWN_MAX);
     print_effects(session, effects);

@@ -128,3 +128,27 @@ void document_failure(Document *document, const Error *failure) {
     document_text(document, "hint", failure->hint);
     document_close(document);
 }
+
+static void write_value(Document *document, const char *key, json_object *value) {
+    if (json_object_is_type(value, json_type_object)) {
+        document_open_object(document, key);
+        document_take_members(document, json_object_get(value));
+        document_close(document);
+    } else if (json_object_is_type(value, json_type_array)) {
+        document_open_array(document, key);
+        for (size_t i = 0; i < json_length(value); i++)
+            write_value(document, NULL, json_object_array_get_idx(value, i));
+        document_close(document);
+    } else if (json_object_is_type(value, json_type_int)) {
+        document_integer(document, key, json_object_get_int64(value));
+    } else if (json_object_is_type(value, json_type_boolean)) {
+        document_flag(document, key, json_object_get_boolean(value));
+    } else {
+        document_text(document, key, json_object_get_string(value));
+    }
+}
+
+void document_take_members(Document *document, json_object *object) {
+    json_object_object_foreach(object, key, value) write_value(document, key, value);
+    json_object_put(object);
+}

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/json.h"
 
 #define DOCUMENT_DEPTH_MAX 8
 
@@ -32,3 +32,5 @@ void document_known_count(Document *document, const char *key, int64_t count);  
 void document_flag(Document *document, const char *key, bool flag);
 void document_texts(Document *document, const char *key, const char *const *texts, size_t count);
 void document_failure(Document *document, const Error *failure);  // As "error".
+// The members of a JSON object that has no fractions, as keys of the open one. Puts `object`.
+void document_take_members(Document *document, json_object *object);

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "cli/file_report.h"
-#include "cli/records.h"
+#include "cli/grid.h"
 
 enum { ROWS_SHOWN_MAX = 10 };
 
@@ -62,9 +62,9 @@ static bool write_effect(Session *session, const Effect *effect, Error *err) {
     document_known_count(json, "oldest_version_time_ms",
                          offer->oldest_kept.version ? offer->oldest_kept.time_ms : -1);
     document_texts(json, "warnings", offer->warnings.items, offer->warnings.count);
-    file_report_write_total(session, "planned", plan->going);
-    file_report_write_total(session, "spared", effect->spared);
-    file_report_write_total(session, "failed", effect->failed);
+    file_report_write_total(session, "planned", file_list_total(plan->going));
+    file_report_write_total(session, "spared", file_list_total(effect->spared));
+    file_report_write_total(session, "failed", file_list_total(effect->failed));
     const char *reason = plan->request.cleanup == CLEANUP_VERSIONS ? "only expired versions need it"
                                                                    : "it is past the metadata's retention";
     bool ok = file_report_write(session, "files", effect->files, reason, err) &&
@@ -93,7 +93,7 @@ static void print_versions(Session *session, const char *title, const PlannedVer
             i = versions->count - ROWS_SHOWN_MAX / 2;
         }
         const PlannedVersion *version = &versions->items[i];
-        GRID_ROW(&grid, version->version, records_time(version->time_ms, &session->arena), version->operation,
+        GRID_ROW(&grid, version->version, display_time(version->time_ms, &session->arena), version->operation,
                  version->reason);
     }
     screen_heading(&session->out, title);
@@ -137,7 +137,7 @@ static const char *describe_range(Session *session, const ExpirePlan *plan) {
     const PlannedVersion *oldest = &plan->offer.oldest_kept;
     if (!oldest->version) return NULL;
     return arena_printf(&session->arena, "Time travel remains from %s %s (%s UTC) on.", version_noun(session),
-                        oldest->version, records_time(oldest->time_ms, &session->arena));
+                        oldest->version, display_time(oldest->time_ms, &session->arena));
 }
 
 static void print_nothing_to_do(Session *session, const Effect *effect) {
@@ -195,7 +195,7 @@ bool expire_report_show(Session *session, const ExpireReport *report, bool succe
                      files->deleted, files->spared,   files->failed};
     session_introduce_table(session, report->plan->table->info.version);
     if (session->json) {
-        file_report_write_total(session, "deleted", files->deleted);
+        file_report_write_total(session, "deleted", file_list_total(files->deleted));
         document_count(session->json, "gone_files", file_list_total(files->gone).files);
         document_count(session->json, "batches", files->batches);
         document_text(session->json, "unknown_commit_id", report->unknown_commit);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/grid.h"
+#include "cli/records.h"
 #include "store/location.h"
 
 typedef struct {
@@ -14,9 +15,7 @@ static bool write_file(void *context, const ListedFile *file, Error *err) {
     const Writing *writing = context;
     Document *json = writing->json;
     document_open_object(json, NULL);
-    document_text(json, "path", file->path);
-    document_text(json, "kind", file_kind_name(file->kind));
-    document_known_count(json, "size_bytes", file->size_bytes);
+    records_write_file(json, file);
     document_text(json, "reason", file->note ? file->note : writing->reason);
     document_close(json);
     return true;
@@ -30,8 +29,7 @@ bool file_report_write(Session *session, const char *key, const FileList *files,
     return ok;
 }
 
-void file_report_write_total(Session *session, const char *stem, const FileList *files) {
-    FileTotal total = file_list_total(files);
+void file_report_write_total(Session *session, const char *stem, FileTotal total) {
     document_count(session->json, arena_printf(&session->arena, "%s_files", stem), total.files);
     document_count(session->json, arena_printf(&session->arena, "%s_bytes", stem), total.bytes);
 }
@@ -67,9 +65,7 @@ bool file_report_print(Session *session, const char *title, const FileList *file
     Printing printing = {&session->out, session->table ? session->table->info.location : NULL, .left = limit};
     bool ok = file_list_each(files, print_file, &printing, err);
     arena_free(&printing.scratch);
-    if (count > limit)
-        screen_line(&session->out, STYLE_FAINT, "  and %s more; --json lists all",
-                    count_format(count - limit).text);
+    if (count > limit) screen_more(&session->out, count - limit);
     return ok;
 }
 
@@ -102,7 +98,5 @@ void file_report_print_kinds(Session *session, const char *title, const FileList
 }
 
 const char *file_report_describe(const FileList *files, Arena *arena) {
-    FileTotal total = file_list_total(files);
-    return arena_printf(arena, "%s (%s)", display_count(total.files, "file", arena),
-                        size_format(total.bytes).text);
+    return display_total(file_list_total(files), arena);
 }

@@ -11,7 +11,7 @@
 MUST_USE bool file_report_write(Session *session, const char *key, const FileList *files, const char *reason,
                                 Error *err);
 // The keys `stem`_files and `stem`_bytes.
-void file_report_write_total(Session *session, const char *stem, const FileList *files);
+void file_report_write_total(Session *session, const char *stem, FileTotal total);
 
 // Under a heading, a line for each of the first `limit` files: size, path and note. Nothing if there is none.
 MUST_USE bool file_report_print(Session *session, const char *title, const FileList *files, uint64_t limit,

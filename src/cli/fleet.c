@@ -4,6 +4,7 @@
 
 #include "action/locate.h"
 #include "cli/health_report.h"
+#include "cli/sampling.h"
 
 bool fleet_is_named(Session *session) {
     const char *name = session->arguments.table;
@@ -57,7 +58,7 @@ static bool survey_table(Session *session, const char *name, Arena *scratch, Fle
     arguments->table = name;
     session_take_profile(session);
     Health health;
-    bool ok = health_of_session(session, scratch, &health, err);
+    bool ok = sampling_take(session, scratch, &health, err);
     if (ok) *out = row_of(session, &health);
     session->table->ops->close(session->table);
     session->table = NULL;
@@ -132,9 +133,9 @@ static void check_objectives(Session *session, const Fleet *fleet) {
     while (breached < fleet->tables.count && fleet->tables.items[breached].breaches) breached++;
     if (!breached || !session->arguments.check) return;
     const FleetTable *worst = &fleet->tables.items[0];
-    health_fail_check(session,
-                      arena_printf(&session->arena, "%s of %s, in %zu of %s", worst->breaches, worst->name,
-                                   breached, display_count(fleet->tables.count, "table", &session->arena)));
+    sampling_fail_check(session,
+                        arena_printf(&session->arena, "%s of %s, in %zu of %s", worst->breaches, worst->name,
+                                     breached, display_count(fleet->tables.count, "table", &session->arena)));
 }
 
 static bool conclude(Session *session, Fleet *fleet, Error *err) {
@@ -191,7 +192,7 @@ bool fleet_inspect_configured(Session *session, Error *err) {
             err, "give its folder, or --catalog URI and its name; --config FILE alone takes all its tables");
     }
     Fleet fleet = {.pattern = session_config_path(session)};
-    if (!health_prepare(session, err)) return false;
+    if (!sampling_prepare(session, err)) return false;
     for (size_t i = 0; i < config->entries.count; i++)
         if (!survey_entry(session, config->entries.items[i], &fleet, err)) return false;
     if (!fleet.discovery.names.count && !fleet.discovery.problems.count)

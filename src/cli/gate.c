@@ -49,14 +49,15 @@ bool gate_can_ask(void) {
 }
 
 // The plan goes where the question does, wherever the report is sent.
-bool gate_ask(Session *session, void (*show)(void *context), void *context, Error *err) {
+bool gate_ask(Session *session, PlanShower *show, const void *plan, Error *err) {
     Screen out = session->out;
     Document *json = session->json;
     session->out = session->log;
     session->json = NULL;
-    show(context);
+    bool is_shown = show(session, plan, err);
     session->out = out;
     session->json = json;
+    if (!is_shown) return false;
 
     screen_newline(&session->log);
     screen_print(&session->log, STYLE_HEADING, "Go ahead? [y/N] ");
@@ -126,8 +127,8 @@ static bool has_same_policy(const Proposal *a, const Proposal *b) {
            strcmp(a->profile ? a->profile : "", b->profile ? b->profile : "") == 0;
 }
 
-bool gate_pass(Session *session, const Proposal *proposal, void (*show)(void *context), void *context,
-               Permit *out, Error *err) {
+bool gate_pass(Session *session, const Proposal *proposal, PlanShower *show, const void *plan, Permit *out,
+               Error *err) {
     *out = (Permit){.files = path_set_new(&session->env)};
     Proposal stamped = *proposal;
     if (session->profile)
@@ -143,22 +144,23 @@ bool gate_pass(Session *session, const Proposal *proposal, void (*show)(void *co
     bool is_same = open && has_same_policy(&open->proposal, &stamped);
     if (is_same && open->status == APPROVAL_APPROVED) return permit_approved(session, open, out, err);
     if (gate_can_ask() && !gate_wants_approval(session))
-        return gate_ask(session, show, context, err) &&
+        return gate_ask(session, show, plan, err) &&
                permit_proposal(session, &stamped, open, "prompt", out, err);
-    show(context);
-    return await_approval(session, &stamped, is_same ? open : NULL, err);
+    return show(session, plan, err) && await_approval(session, &stamped, is_same ? open : NULL, err);
 }
 
 // Each branch has a plan of its own, or one's would void another's.
-bool gate_pass_harmless(Session *session, const Proposal *proposal, void (*show)(void *context),
-                        void *context, Permit *out, Error *err) {
+bool gate_pass_harmless(Session *session, const Proposal *proposal, PlanShower *show, const void *plan,
+                        Permit *out, Error *err) {
     const char *action = session->journal->action, *branch = session->arguments.branch;
     Proposal whole = *proposal;
     whole.action = branch ? arena_printf(&session->arena, "%s on %s", action, branch) : action;
     whole.table_version = session->table->info.version;
     if (!whole.files) whole.files = file_list_new(&session->env);
     LIST_PUSH(&session->arena, &whole.summary, "It deletes nothing.");
-    bool ok = gate_pass(session, &whole, show, context, out, err);
+    Permit unwanted = {0};
+    bool ok = gate_pass(session, &whole, show, plan, out ? out : &unwanted, err);
+    permit_free(&unwanted);
     if (!proposal->files) file_list_free(whole.files);
     return ok;
 }

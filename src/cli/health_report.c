@@ -2,59 +2,8 @@
 
 #include <ctype.h>
 
-#include "action/settle.h"
 #include "base/units.h"
 #include "cli/grid.h"
-#include "service/ending.h"
-#include "state/review.h"
-
-const Profile *health_profile(const Session *session) {
-    return session->profile ? session->profile : profile_built_in(DEFAULT_TIER);
-}
-
-static bool wants_record(const Arguments *arguments) {
-    return arguments->record || arguments->reset_baseline;
-}
-
-// The state's records are about the newest version of the main branch.
-static bool is_current(const Session *session) {
-    return !session->arguments.branch && (!session->arguments.table || !session_table_is_read_only(session));
-}
-
-bool health_prepare(Session *session, Error *err) {
-    const Arguments *arguments = &session->arguments;
-    if (wants_record(arguments) && !is_current(session))
-        return error_set(err, CAUSE_INVALID,
-                         "only the newest version of a table's main branch can be recorded");
-    if (wants_record(arguments) && !arguments->dry_run) return session_open_state(session, err);
-    return !is_current(session) || session_open_state_if_there(session, err);
-}
-
-bool health_of_session(Session *session, Arena *arena, Health *out, Error *err) {
-    const Arguments *arguments = &session->arguments;
-    HealthRequest request = {
-        .profile = health_profile(session),
-        .target_bytes = arguments->target_bytes,
-        .min_input_files = arguments->min_input_files,
-        .worst_partitions = arguments->max_partitions,
-        .retention = {.profile = session->profile},
-        .may_plan = is_current(session),
-        .state = session->state,
-        .key = session_table_key(session),
-        .records = wants_record(arguments) && !arguments->dry_run,
-        .resets_baseline = arguments->reset_baseline && !arguments->dry_run,
-    };
-    TableId id;
-    return health_measure(session->table, &request, arena, out, err) &&
-           (!request.records || (state_find_table(session->state, &request.key, &id, err) &&
-                                 settle_commits(session->table, session->state, id, err)));
-}
-
-void health_fail_check(Session *session, const char *what) {
-    (void)fflush(session->out.file);
-    screen_line(&session->log, STYLE_PLAIN, "dredge: breached: %s", what);
-    session->exit_status = STATUS_BREACHED;
-}
 
 const char *health_breaches(const Sample *sample, const Promises *promises, Arena *arena) {
     const char *list = NULL;
@@ -65,30 +14,6 @@ const char *health_breaches(const Sample *sample, const Promises *promises, Aren
                             tolower((unsigned char)*title), title + 1);
     }
     return list;
-}
-
-static void write_value(Document *json, const char *key, json_object *value) {
-    if (json_object_is_type(value, json_type_object)) {
-        document_open_object(json, key);
-        document_take_members(json, json_object_get(value));
-        document_close(json);
-    } else if (json_object_is_type(value, json_type_array)) {
-        document_open_array(json, key);
-        for (size_t i = 0; i < json_length(value); i++)
-            write_value(json, NULL, json_object_array_get_idx(value, i));
-        document_close(json);
-    } else if (json_object_is_type(value, json_type_int)) {
-        document_integer(json, key, json_object_get_int64(value));
-    } else if (json_object_is_type(value, json_type_boolean)) {
-        document_flag(json, key, json_object_get_boolean(value));
-    } else {
-        document_text(json, key, json_object_get_string(value));
-    }
-}
-
-void document_take_members(Document *json, json_object *object) {
-    json_object_object_foreach(object, key, value) write_value(json, key, value);
-    json_object_put(object);
 }
 
 void health_write(Document *json, const Health *health, Arena *arena) {

@@ -114,7 +114,7 @@ static void print_facts(Session *session, const LedgerRun *run) {
     Arena *arena = &session->arena;
     Grid grid = grid_new(arena, "ll");
     GRID_ROW(&grid, "Run", run->id);
-    GRID_ROW(&grid, "Started", arena_printf(arena, "%s UTC", records_time(run->started_ms, arena)));
+    GRID_ROW(&grid, "Started", arena_printf(arena, "%s UTC", display_time(run->started_ms, arena)));
     GRID_ROW(&grid, "Outcome", run->outcome);
     if (run->error_cause)
         GRID_ROW(&grid, "Error", arena_printf(arena, "%s: %s", run->error_cause, run->error_message));
@@ -134,11 +134,10 @@ static void print_facts(Session *session, const LedgerRun *run) {
 
 // "data_bytes" is "Data size".
 static const char *figure_label(const char *key, Arena *arena) {
-    int stem = strrchr(key, '_') ? (int)(strrchr(key, '_') - key) : 0;
-    char *label = text_ends_with(key, "_bytes") ? arena_printf(arena, "%.*s size", stem, key)
-                  : text_ends_with(key, "_ms")  ? arena_printf(arena, "%.*s", stem, key)
-                                                : arena_strdup(arena, key);
-    for (char *gap = label; (gap = strchr(gap, '_'));) *gap = ' ';
+    char *label = display_words(key, arena);
+    bool is_size = text_ends_with(key, "_bytes");
+    if (is_size || text_ends_with(key, "_ms")) *strrchr(label, ' ') = '\0';
+    if (is_size) label = arena_printf(arena, "%s size", label);
     *label = (char)toupper((unsigned char)*label);
     return label;
 }
@@ -168,9 +167,7 @@ static void print_grid(Session *session, const char *title, const Grid *grid, ui
     if (!rows) return;
     screen_heading(&session->out, title);
     grid_print(grid, &session->out);
-    uint64_t hidden = rows - (grid->rows.count - 1);
-    if (hidden)
-        screen_line(&session->out, STYLE_FAINT, "  and %s more; --json lists all", count_format(hidden).text);
+    screen_more(&session->out, rows - (grid->rows.count - 1));
 }
 
 // The last ones, since only those can be in doubt.
@@ -180,7 +177,7 @@ static void print_commits(Session *session, const LedgerRun *run) {
     for (size_t i = run->commits.count - MIN(run->commits.count, ROWS_SHOWN_MAX); i < run->commits.count;
          i++) {
         const LedgerCommit *commit = &run->commits.items[i];
-        GRID_ROW(&grid, commit->id, records_time(commit->sent_ms, &session->arena), commit->outcome,
+        GRID_ROW(&grid, commit->id, display_time(commit->sent_ms, &session->arena), commit->outcome,
                  commit->version);
     }
     print_grid(session, "Commits", &grid, run->commits.count);
@@ -193,9 +190,9 @@ static void print_batches(Session *session, const LedgerRun *run) {
     for (size_t i = run->batches.count - MIN(run->batches.count, ROWS_SHOWN_MAX); i < run->batches.count;
          i++) {
         const LedgerBatch *batch = &run->batches.items[i];
-        GRID_ROW(&grid, count_format((uint64_t)batch->number).text, records_time(batch->started_ms, arena),
-                 records_total(batch->planned, arena),
-                 batch->ended_ms ? records_total(batch->deleted, arena) : "unknown", batch->approved_by);
+        GRID_ROW(&grid, count_format((uint64_t)batch->number).text, display_time(batch->started_ms, arena),
+                 display_total(batch->planned, arena),
+                 batch->ended_ms ? display_total(batch->deleted, arena) : "unknown", batch->approved_by);
     }
     print_grid(session, "Delete batches", &grid, run->batches.count);
 }
@@ -205,11 +202,11 @@ typedef struct {
     Grid grid;
     Map shown;  // By event.
     uint64_t files;
-} Sample;
+} FileSample;
 
 static bool sample_file(void *context, const FileEvent *event, Error *err) {
     (void)err;
-    Sample *sample = context;
+    FileSample *sample = context;
     const ListedFile *file = &event->file;
     sample->files++;
     if (map_insert(&sample->shown, slice_of_text(event->event), NULL)->number++ >= ROWS_SHOWN_MAX / 2)
@@ -220,7 +217,7 @@ static bool sample_file(void *context, const FileEvent *event, Error *err) {
 }
 
 static bool print_files(Session *session, const LedgerRun *run, Error *err) {
-    Sample sample = {grid_new(&session->arena, "llree"), .shown = {.arena = &session->arena}};
+    FileSample sample = {grid_new(&session->arena, "llree"), .shown = {.arena = &session->arena}};
     GRID_HEADER(&sample.grid, "event", "kind", "size", "path", "reason");
     if (!ledger_commit_files(session->state, run, sample_file, &sample, err)) return false;
     for (size_t i = 0; i < run->batches.count; i++)

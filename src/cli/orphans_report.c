@@ -3,16 +3,10 @@
 #include "base/units.h"
 #include "cli/file_report.h"
 #include "cli/grid.h"
-#include "cli/records.h"
 
 enum { ROWS_SHOWN_MAX = 10 };
 
 // JSON
-
-static void write_total(Session *session, const char *stem, FileTotal total) {
-    document_count(session->json, arena_printf(&session->arena, "%s_files", stem), total.files);
-    document_count(session->json, arena_printf(&session->arena, "%s_bytes", stem), total.bytes);
-}
 
 static bool write_search(Session *session, const OrphanPlan *plan, const FileList *files,
                          const FileList *spared, Error *err) {
@@ -20,10 +14,10 @@ static bool write_search(Session *session, const OrphanPlan *plan, const FileLis
     document_text(json, "policy", plan->policy);
     document_integer(json, "as_of_ms", plan->grounds.retention.now_ms);
     document_integer(json, "min_age_ms", plan->grounds.retention.age_ms);
-    write_total(session, "listed", plan->listed);
-    write_total(session, "referenced", plan->referenced);
-    write_total(session, "young", plan->young);
-    file_report_write_total(session, "spared", spared);
+    file_report_write_total(session, "listed", plan->listed);
+    file_report_write_total(session, "referenced", plan->referenced);
+    file_report_write_total(session, "young", plan->young);
+    file_report_write_total(session, "spared", file_list_total(spared));
     document_texts(json, "reference_sample", plan->sample.items, plan->sample.count);
     bool ok = file_report_write(session, "files", files, ORPHAN_REASON, err) &&
               file_report_write(session, "spared", spared, NULL, err);
@@ -34,11 +28,11 @@ static bool write_search(Session *session, const OrphanPlan *plan, const FileLis
 static bool write_sweep(Session *session, const OrphanPlan *plan, const FileList *files,
                         const FileList *spared, Error *err) {
     document_integer(session->json, "grace_ms", plan->request.grace_ms);
-    write_total(session, "marked", plan->marked);
-    write_total(session, "waiting", plan->waiting);
+    file_report_write_total(session, "marked", plan->marked);
+    file_report_write_total(session, "waiting", plan->waiting);
     document_known_count(session->json, "next_grace_ends_ms", plan->waiting.files ? plan->next_due_ms : -1);
     document_count(session->json, "void_marks", file_list_total(plan->void_marks).files);
-    file_report_write_total(session, "planned", plan->files);
+    file_report_write_total(session, "planned", file_list_total(plan->files));
     return write_search(session, plan, files, spared, err);
 }
 
@@ -64,11 +58,11 @@ typedef struct {
     Arena *arena;
     TextList paths;
     size_t limit;
-} Sample;
+} FileSample;
 
 static bool take_sample(void *context, const ListedFile *file, Error *err) {
     (void)err;
-    Sample *sample = context;
+    FileSample *sample = context;
     if (sample->paths.count < sample->limit)
         LIST_PUSH(sample->arena, &sample->paths, arena_strdup(sample->arena, file->path));
     return true;
@@ -77,7 +71,7 @@ static bool take_sample(void *context, const ListedFile *file, Error *err) {
 // Whole paths, one above the other, so that a difference in spelling meets the eye.
 static bool compare_spellings(Session *session, const OrphanPlan *plan, TextList *out, Error *err) {
     Arena *arena = &session->arena;
-    Sample sample = {arena, .limit = MAX(plan->sample.count, 1)};
+    FileSample sample = {arena, .limit = MAX(plan->sample.count, 1)};
     if (!file_list_each(plan->files, take_sample, &sample, err)) return false;
     for (size_t i = 0; i < sample.paths.count; i++)
         LIST_PUSH(arena, out, arena_printf(arena, "candidate   %s", sample.paths.items[i]));
@@ -108,7 +102,7 @@ bool orphans_marks_show(Session *session, const OrphanPlan *plan, int64_t new_ma
     const Screen *out = &session->out;
     introduce(session, plan);
     if (session->json) {
-        file_report_write_total(session, "candidate", plan->files);
+        file_report_write_total(session, "candidate", file_list_total(plan->files));
         document_known_count(session->json, "new_marks", new_marks);
         return write_search(session, plan, plan->files, plan->spared, err);
     }
@@ -130,7 +124,7 @@ static void print_waiting(Session *session, const OrphanPlan *plan) {
     if (!plan->waiting.files) return;
     screen_line(&session->out, STYLE_PLAIN, "Still in their grace: %s. The first is past it at %s UTC.",
                 display_count(plan->waiting.files, "candidate", &session->arena),
-                records_time(plan->next_due_ms, &session->arena));
+                display_time(plan->next_due_ms, &session->arena));
 }
 
 static void print_nothing_to_do(Session *session, const OrphanPlan *plan) {
@@ -171,8 +165,8 @@ bool orphans_sweep_show(Session *session, const OrphanPlan *plan, const Deletion
     const Screen *out = &session->out;
     introduce(session, plan);
     if (session->json) {
-        file_report_write_total(session, "deleted", report->deleted);
-        file_report_write_total(session, "failed", report->failed);
+        file_report_write_total(session, "deleted", file_list_total(report->deleted));
+        file_report_write_total(session, "failed", file_list_total(report->failed));
         document_count(session->json, "gone_files", file_list_total(report->gone).files);
         document_count(session->json, "batches", report->batches);
         return file_report_write(session, "failed", report->failed, NULL, err) &&

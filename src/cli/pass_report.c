@@ -104,12 +104,6 @@ static void write_totals(const Pass *pass) {
     document_integer(json, "elapsed_ms", session_elapsed_ms(session));
 }
 
-static const char *in_words(const char *name, Arena *arena) {
-    char *words = arena_strdup(arena, name);
-    for (char *c = words; (c = strchr(c, '_'));) *c = ' ';
-    return words;
-}
-
 static bool add_jobs(Grid *grid, JobRecords jobs, const char *action) {
     bool has_any = false;
     for (size_t i = 0; i < jobs.count; i++) {
@@ -118,7 +112,8 @@ static bool add_jobs(Grid *grid, JobRecords jobs, const char *action) {
                    : !job->status || action_find(job->action, &(Action){0}))
             continue;
         const char *why = job->reason ? arena_printf(grid->arena, "due: %s", job->reason) : NULL;
-        GRID_ROW(grid, job->action, in_words(job->outcome, grid->arena), job->summary ? job->summary : why);
+        GRID_ROW(grid, job->action, display_words(job->outcome, grid->arena),
+                 job->summary ? job->summary : why);
         if (job->summary && why) GRID_ROW(grid, NULL, NULL, why);
         has_any = true;
     }
@@ -151,11 +146,11 @@ static void print_table(const Pass *pass, const BoardTable *table, Diagnoses dia
         if (is_uniform || is_for_other_format(action, table->status.sample) ||
             (has_run && !decision->failures))
             continue;
-        GRID_ROW(&grid, has_run ? NULL : action_name(action), in_words(stage_name(decision->stage), arena),
-                 decision->reason.text);
+        GRID_ROW(&grid, has_run ? NULL : action_name(action),
+                 display_words(stage_name(decision->stage), arena), decision->reason.text);
     }
     if (is_uniform)
-        GRID_ROW(&grid, "every action", in_words(stage_name(decisions->stage), arena),
+        GRID_ROW(&grid, "every action", display_words(stage_name(decisions->stage), arena),
                  decisions->reason.text);
     grid_print(&grid, out);
     for (size_t i = 0; i < diagnoses.count; i++)

@@ -1,22 +1,14 @@
 #include "cli/records.h"
 
-#include "base/calendar.h"
 #include "base/process.h"
-#include "base/units.h"
 
 enum { SHORT_ID_SIZE = 8 };
-
-static const char *const ACTIONS[] = {
-    "compact",        "rewrite-manifests", "checkpoint",   "expire",
-    "clean-metadata", "orphans",           "orphans mark", "orphans sweep",
-};
 
 bool records_selection(const Arguments *arguments, Selection *out, Error *err) {
     *out = (Selection){arguments->match, arguments->action, arguments->tier, arguments->owner};
     if (!out->action) return true;
     if (strcmp(out->action, "vacuum") == 0) out->action = "expire";
-    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
-        if (strcmp(out->action, ACTIONS[i]) == 0) return true;
+    if (strcmp(out->action, "orphans") == 0 || action_find(out->action, &(Action){0})) return true;
     error_set(err, CAUSE_INVALID, "--action: \"%s\" is not an action", out->action);
     return error_hint(
         err, "use compact, rewrite-manifests, checkpoint, expire, vacuum, clean-metadata or orphans");
@@ -36,18 +28,6 @@ const char *records_decider(Session *session) {
 
 const char *records_short_id(const char *id, Arena *arena) {
     return arena_printf(arena, "%.*s", SHORT_ID_SIZE, id);
-}
-
-const char *records_time(int64_t time_ms, Arena *arena) {
-    char *text = arena_strdup(arena, calendar_format_timestamp(floor_divide(time_ms, 1000), 0, 0).text);
-    char *separator = strchr(text, 'T');
-    if (separator) *separator = ' ';
-    return text;
-}
-
-const char *records_total(FileTotal total, Arena *arena) {
-    return arena_printf(arena, "%s (%s)", display_count(total.files, "file", arena),
-                        size_format(total.bytes).text);
 }
 
 void records_write_table(Document *json, const TableKey *table) {

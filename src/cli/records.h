@@ -12,8 +12,6 @@ bool records_page_has(const Arguments *arguments, uint64_t index);
 const char *records_decider(Session *session);  // The user, or for whom the service runs the command.
 // The start of an id that lists show.
 const char *records_short_id(const char *id, Arena *arena);
-const char *records_time(int64_t time_ms, Arena *arena);   // "2026-01-03 04:05:06"
-const char *records_total(FileTotal total, Arena *arena);  // "3 files (9.8 KiB)"
 
 // A long list of files in JSON, of which --offset and --limit take a part.
 typedef struct {

@@ -5,7 +5,6 @@
 
 #include "cli/command.h"
 #include "cli/gate.h"
-#include "cli/health_report.h"
 #include "cli/remote_call.h"
 
 const char *remote_url(const Arguments *arguments) {
@@ -80,14 +79,10 @@ static bool list_choice(Session *session, TextList *ids, Error *err) {
     return ok;
 }
 
-typedef struct {
-    Session *session;
-    json_object *transcript;
-} Shown;
-
-static void show_choice(void *context) {
-    const Shown *shown = context;
-    relay_transcript(shown->session, shown->transcript);
+static bool show_choice(Session *session, const void *transcript, Error *err) {
+    (void)err;
+    relay_transcript(session, (json_object *)transcript);
+    return true;
 }
 
 // The plans are named by their ids from here on, so that only those that were shown are decided.
@@ -96,10 +91,10 @@ static bool decide_after_asking(Session *session, Error *err) {
     Arguments chosen = {arguments->command, .reason = arguments->reason, .dry_run = true};
     if (!list_choice(session, &chosen.operands, err)) return false;
     if (!chosen.operands.count) return relay(session, arguments, err);
-    Shown shown = {.session = session};
-    bool ok = remote_call(session->remote, &chosen, &session->log, &shown.transcript, err) &&
-              gate_ask(session, show_choice, &shown, err);
-    json_object_put(shown.transcript);
+    json_object *transcript;
+    bool ok = remote_call(session->remote, &chosen, &session->log, &transcript, err) &&
+              gate_ask(session, show_choice, transcript, err);
+    json_object_put(transcript);
     chosen.dry_run = false;
     return ok && relay(session, &chosen, err);
 }
@@ -107,8 +102,7 @@ static bool decide_after_asking(Session *session, Error *err) {
 static bool run(Session *session, Error *err) {
     const Arguments *arguments = &session->arguments;
     if (arguments->command->runs_program) return arguments->command->run(session, err);
-    if (arguments->csv && arguments->json)
-        return error_set(err, CAUSE_INVALID, "--csv and --json cannot be used together");
+
     return asks_first(arguments) ? decide_after_asking(session, err) : relay(session, arguments, err);
 }
 

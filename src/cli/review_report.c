@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "cli/csv.h"
+#include "cli/grid.h"
 #include "cli/health_report.h"
-#include "cli/records.h"
 
 typedef void RowWriter(Grid *grid, const char *name, const ReviewRow *row);
 

@@ -9,6 +9,7 @@
 #include <wchar.h>
 
 #include "base/buffer.h"
+#include "base/calendar.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -99,6 +100,11 @@ void screen_newline(const Screen *screen) {
 void screen_heading(const Screen *screen, const char *title) {
     screen_newline(screen);
     screen_line(screen, STYLE_HEADING, "%s", title);
+}
+
+void screen_more(const Screen *screen, uint64_t left_out) {
+    if (left_out)
+        screen_line(screen, STYLE_FAINT, "  and %s more; --json lists all", count_format(left_out).text);
 }
 
 static const char *finish_text(Buffer *buffer, Arena *arena) {
@@ -203,4 +209,22 @@ const char *display_shell_word(const char *text, Arena *arena) {
 
 const char *display_count(uint64_t count, const char *noun, Arena *arena) {
     return arena_printf(arena, "%s %s%s", count_format(count).text, noun, count == 1 ? "" : "s");
+}
+
+const char *display_total(FileTotal total, Arena *arena) {
+    return arena_printf(arena, "%s (%s)", display_count(total.files, "file", arena),
+                        size_format(total.bytes).text);
+}
+
+const char *display_time(int64_t time_ms, Arena *arena) {
+    char *text = arena_strdup(arena, calendar_format_timestamp(floor_divide(time_ms, 1000), 0, 0).text);
+    char *separator = strchr(text, 'T');
+    if (separator) *separator = ' ';
+    return text;
+}
+
+char *display_words(const char *key, Arena *arena) {
+    char *words = arena_strdup(arena, key);
+    for (char *gap = words; (gap = strchr(gap, '_'));) *gap = ' ';
+    return words;
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/arena.h"
+#include "table/file_list.h"
 
 typedef enum { STYLE_PLAIN, STYLE_HEADING, STYLE_FAINT, STYLE_ACCENT, STYLE_GOOD, STYLE_WARNING } Style;
 
@@ -23,6 +23,8 @@ void screen_relay(const Screen *screen, const char *text);
 void screen_newline(const Screen *screen);
 // An empty line, then the title.
 void screen_heading(const Screen *screen, const char *title);
+// Ends a list that leaves out so many items, if it leaves out any.
+void screen_more(const Screen *screen, uint64_t left_out);
 // A bar for `part` of `whole`, at most `width` columns long. Any part above zero shows.
 const char *screen_bar(const Screen *screen, uint64_t part, uint64_t whole, size_t width, Arena *arena);
 
@@ -36,3 +38,6 @@ const char *display_shorten(const char *text, size_t width, Arena *arena);
 const char *display_shell_word(const char *text, Arena *arena);
 // "1 file", "12,000 files".
 const char *display_count(uint64_t count, const char *noun, Arena *arena);
+const char *display_total(FileTotal total, Arena *arena);  // "3 files (9.8 KiB)"
+const char *display_time(int64_t time_ms, Arena *arena);   // "2026-01-03 04:05:06"
+char *display_words(const char *key, Arena *arena);        // "data files", of "data_files".

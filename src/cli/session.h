@@ -64,10 +64,10 @@ MUST_USE bool session_open_table(Session *session, OpenOptions options, Error *e
 MUST_USE bool session_open_state(Session *session, Error *err);
 // The same, but it creates no file, and a default one that cannot be opened costs only a warning.
 MUST_USE bool session_open_state_if_there(Session *session, Error *err);
-// For an action, once its table is open: refuses a table that can only be read, has opted out or has writers
-// that nobody vouches for (writers.h), opens the
-// state, and begins the journal, which ends with the session. Unless `needs_state`, a default state file that
-// cannot be opened costs only a warning, and the journal stays NULL.
+// For an action, once its table is open. It refuses a table that can only be read, has opted out or has
+// writers that nobody vouches for (writers.h). Then it begins the journal, settles what earlier runs left
+// open, and heeds pauses. Without `needs_state` or a configuration, a default state file that cannot be
+// opened costs only a warning, and the journal stays NULL.
 MUST_USE bool session_begin_run(Session *session, const char *action, bool needs_state, Error *err);
 // The same for an action that does not need the state, while `plan` runs, so that opening the file adds no
 // time. `plan` must not use the state, the journal or the screens.
@@ -89,6 +89,8 @@ const char *session_config_path(const Session *session);  // --config, else $DRE
 Assignment session_assignment(Session *session, const char *name, const char *location);
 // Before connecting: has the arguments name the entry's catalog and pattern, with its store's properties.
 void session_take_entry(Session *session, const TableEntry *entry);
+// The open table's or, without a configuration, that of the default tier.
+const Profile *session_profile_or_default(const Session *session);
 // A mistyped tier would select nothing, while its operator believes otherwise. Accepts NULL.
 MUST_USE bool session_check_tier(const Session *session, const char *tier, Error *err);
 // The steps by which the functions above bring in the configuration.

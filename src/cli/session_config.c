@@ -64,6 +64,10 @@ Assignment session_assignment(Session *session, const char *name, const char *lo
     return config_find(session->config, (TableName){catalog_key(session), name, location});
 }
 
+const Profile *session_profile_or_default(const Session *session) {
+    return session->profile ? session->profile : profile_built_in(DEFAULT_TIER);
+}
+
 static void add_neighbours(Session *session, TextList names) {
     TextList *declared = &session->arguments.shared_with;
     for (size_t i = 0; i < names.count; i++) {

@@ -154,3 +154,13 @@ Diagnoses diagnose(const Sample *sample, const Promises *promises, Arena *arena)
     weigh_commits(sample, arena, &found);
     return found;
 }
+
+json_object *diagnoses_encode(Diagnoses diagnoses) {
+    json_object *all = json_object_new_array();
+    for (size_t i = 0; i < diagnoses.count; i++) {
+        json_object *object = json_push_object(all);
+        json_set_text(object, "kind", diagnoses.items[i].kind);
+        json_set_text(object, "text", diagnoses.items[i].text);
+    }
+    return all;
+}

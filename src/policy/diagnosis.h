@@ -18,6 +18,7 @@ typedef LIST(Diagnosis) Diagnoses;
 // The alerts come first.
 Diagnoses diagnose(const Sample *sample, const Promises *promises, Arena *arena);
 
+json_object *diagnoses_encode(Diagnoses diagnoses);  // The caller puts it.
 // Whether the sample may go into a planning baseline: debt is within its time, and nothing alerts.
 bool sample_is_healthy(const Sample *sample, const Promises *promises);
 // The --min-input-files at which compactions would save more metadata than they add. 0 if they do already, or

@@ -252,7 +252,7 @@ Stamp stamp_of_text(const char *text) {
 // Spark's keys count only once they are set, so that the plans stored without them stay valid.
 static bool is_unset_for_spark(const Key *key, const char *text, Arena *arena) {
     return key->offset >= offsetof(Profile, executor) &&
-           strcmp(text, key_text(key, profile_built_in("p2"), arena)) == 0;
+           strcmp(text, key_text(key, profile_built_in(DEFAULT_TIER), arena)) == 0;
 }
 
 Stamp profile_fingerprint(const Profile *profile) {

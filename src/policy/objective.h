@@ -8,8 +8,6 @@
 #include "policy/profile.h"
 #include "policy/sample.h"
 
-#define DEFAULT_TIER "p2"  // Of a table that no configuration names.
-
 // Planning that takes no more than this beyond its baseline is noise, whatever the factor.
 #define PLANNING_NOISE_US 100000
 
@@ -76,3 +74,9 @@ int64_t attainment_observed_ms(const Attainment *attainment);
 // The share of the observed time in which it was met, rounded down, in millionths. -1 if there is none.
 int64_t attainment_ppm(const Attainment *attainment);
 int64_t attainment_budget_left_ms(const Attainment *attainment);  // Negative once it is overspent.
+
+// Sets `attainment_ppm`, the times and the error budget.
+void attainment_encode(const Attainment *attainment, json_object *object);
+// As `inspect --json` has them. `attainment` is of each objective, or NULL. The caller puts the result.
+json_object *objectives_encode(const Sample *sample, const Promises *promises, const Attainment *attainment,
+                               Arena *arena);

@@ -1,4 +1,4 @@
-// objective_text.c: objectives in words.
+// objective_text.c: objectives in words, and as JSON.
 #include "base/units.h"
 #include "policy/objective.h"
 
@@ -66,4 +66,35 @@ const char *objective_finding(Objective objective, const Sample *sample, const P
     if (objective == OBJECTIVE_DEBT) return debt_finding(sample, arena);
     if (objective == OBJECTIVE_HISTORY) return history_finding(sample, promises, arena);
     return objective == OBJECTIVE_PLANNING ? planning_finding(sample, arena) : orphans_finding(sample, arena);
+}
+
+static void set_known(json_object *object, const char *key, int64_t number) {
+    if (number < 0)
+        json_set_text(object, key, NULL);
+    else
+        json_set_integer(object, key, number);
+}
+
+void attainment_encode(const Attainment *attainment, json_object *object) {
+    set_known(object, "attainment_ppm", attainment_ppm(attainment));
+    json_set_integer(object, "met_ms", attainment->spent.met_ms);
+    json_set_integer(object, "breached_ms", attainment->spent.breached_ms);
+    json_set_integer(object, "unknown_ms", attainment->spent.unknown_ms);
+    json_set_integer(object, "budget_ms", attainment->budget_ms);
+    json_set_integer(object, "budget_left_ms", attainment_budget_left_ms(attainment));
+}
+
+json_object *objectives_encode(const Sample *sample, const Promises *promises, const Attainment *attainment,
+                               Arena *arena) {
+    json_object *all = json_object_new_object();
+    for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++) {
+        json_object *object = json_set_object(all, objective_name(objective));
+        int64_t breach_ms = objective_breach_ms(objective, sample, promises);
+        json_set_text(object, "verdict", verdict_name(objective_verdict(objective, sample, promises)));
+        json_set_text(object, "promise", objective_promise(objective, promises, arena));
+        json_set_text(object, "finding", objective_finding(objective, sample, promises, arena));
+        set_known(object, "breach_ms", breach_ms ? breach_ms : -1);
+        if (attainment) attainment_encode(&attainment[objective], object);
+    }
+    return all;
 }

@@ -31,6 +31,7 @@ typedef enum { WRITES_UNKNOWN, WRITES_STREAMING, WRITES_BATCH, WRITES_UPSERTS } 
 
 typedef enum { EXECUTOR_LOCAL, EXECUTOR_SPARK } Executor;
 
+#define DEFAULT_TIER "p2"  // Of an entry that names none, and of a table without a configuration.
 #define ORPHAN_GRACE_MIN_MS ((int64_t)24 * 3600 * 1000)
 
 typedef struct Profile {

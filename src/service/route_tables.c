@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "service/route_control.h"
-#include "state/review.h"
+#include "state/samples.h"
 
 #define HISTORY_DEFAULT_MS ((int64_t)30 * 24 * 3600 * 1000)
 enum { STRETCH_TABLES = 128, PAGE_TABLES_DEFAULT = 100, PAGE_TABLES_MAX = 500 };

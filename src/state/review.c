@@ -128,26 +128,11 @@ bool review_gather(State *state, Selection selection, Grouping grouping, int64_t
     return true;
 }
 
-static void set_known(json_object *object, const char *key, int64_t number) {
-    if (number < 0)
-        json_set_text(object, key, NULL);
-    else
-        json_set_integer(object, key, number);
-}
-
-void attainment_encode(const Attainment *attainment, json_object *object) {
-    set_known(object, "attainment_ppm", attainment_ppm(attainment));
-    json_set_integer(object, "met_ms", attainment->spent.met_ms);
-    json_set_integer(object, "breached_ms", attainment->spent.breached_ms);
-    json_set_integer(object, "unknown_ms", attainment->spent.unknown_ms);
-    json_set_integer(object, "budget_ms", attainment->budget_ms);
-    json_set_integer(object, "budget_left_ms", attainment_budget_left_ms(attainment));
-}
-
 static void encode_totals(const ReviewRow *row, json_object *object) {
     for (ReviewFigure figure = 0; figure < REVIEW_FIGURE_COUNT; figure++)
         json_set_integer(object, review_figure_key(figure), row->figures[figure]);
-    set_known(object, "planning_us", review_planning_us(row));
+    json_object_object_add(object, "planning_us",
+                           row->planned_tables ? json_object_new_int64(review_planning_us(row)) : NULL);
     json_object *objectives = json_set_object(object, "objectives");
     for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++)
         attainment_encode(&row->attainment[objective],
@@ -175,29 +160,4 @@ json_object *review_encode(const Review *review) {
     }
     encode_totals(&review->total, json_set_object(document, "total"));
     return document;
-}
-
-json_object *objectives_encode(const Sample *sample, const Promises *promises, const Attainment *attainment,
-                               Arena *arena) {
-    json_object *all = json_object_new_object();
-    for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++) {
-        json_object *object = json_set_object(all, objective_name(objective));
-        int64_t breach_ms = objective_breach_ms(objective, sample, promises);
-        json_set_text(object, "verdict", verdict_name(objective_verdict(objective, sample, promises)));
-        json_set_text(object, "promise", objective_promise(objective, promises, arena));
-        json_set_text(object, "finding", objective_finding(objective, sample, promises, arena));
-        set_known(object, "breach_ms", breach_ms ? breach_ms : -1);
-        if (attainment) attainment_encode(&attainment[objective], object);
-    }
-    return all;
-}
-
-json_object *diagnoses_encode(Diagnoses diagnoses) {
-    json_object *all = json_object_new_array();
-    for (size_t i = 0; i < diagnoses.count; i++) {
-        json_object *object = json_push_object(all);
-        json_set_text(object, "kind", diagnoses.items[i].kind);
-        json_set_text(object, "text", diagnoses.items[i].text);
-    }
-    return all;
 }

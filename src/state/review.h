@@ -55,11 +55,5 @@ MUST_USE bool review_gather(State *state, Selection selection, Grouping grouping
                             Arena *arena, Review *out, Error *err);
 int64_t review_planning_us(const ReviewRow *row);  // -1 if no table was sampled.
 
-// The caller puts the results. The first is the document of `report --json`.
+// The document of `report --json`. The caller puts it.
 json_object *review_encode(const Review *review);
-// Sets `attainment_ppm`, the times and the error budget.
-void attainment_encode(const Attainment *attainment, json_object *object);
-// As `inspect --json` has them. `attainment` is of each objective, or NULL. The caller puts the results.
-json_object *objectives_encode(const Sample *sample, const Promises *promises, const Attainment *attainment,
-                               Arena *arena);
-json_object *diagnoses_encode(Diagnoses diagnoses);
