@@ -57,12 +57,12 @@ static bool change_many(Session *session, const PauseChange *change, PauseChange
 }
 
 static void show(Session *session, const PauseChange *change, const PauseChange *wider) {
-    static const char *const scopes[] = {[PAUSE_ALL] = "all", [PAUSE_TIER] = "tier", [PAUSE_TABLE] = "table"};
+
     Arena *arena = &session->arena;
     bool is_dry_run = session->arguments.dry_run;
     const char *remaining = wider ? pause_describe(wider, arena) : NULL;
     if (session->json) {
-        document_text(session->json, "scope", scopes[change->scope]);
+        document_text(session->json, "scope", pause_scope_name(change->scope));
         document_text(session->json, "name", change->name);
         document_flag(session->json, "paused", change->is_paused);
         document_flag(session->json, "dry_run", is_dry_run);

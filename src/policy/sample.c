@@ -91,6 +91,12 @@ static const struct {
     NUMBER(expected_day_commits),
 };
 
+Sample sample_as_of(const Sample *sample, int64_t now_ms) {
+    Sample aged = *sample;
+    aged.at_ms = MAX(sample->at_ms, now_ms);
+    return aged;
+}
+
 static int64_t field_get(const Sample *sample, size_t index) {
     const void *member = (const char *)sample + FIELDS[index].offset;
     return FIELDS[index].is_flag ? *(const bool *)member : *(const int64_t *)member;

@@ -67,6 +67,9 @@ typedef struct {
     int64_t day_commits, expected_day_commits;
 } Sample;
 
+// To judge objectives by, since an age passes its limit between samples.
+Sample sample_as_of(const Sample *sample, int64_t now_ms);
+
 // As the "indicators" of `inspect --json`. A key that is missing is 0.
 json_object *sample_encode(const Sample *sample);
 MUST_USE bool sample_decode(json_object *object, Sample *out, Error *err);

@@ -68,7 +68,7 @@ void scheduler_ask_for_sample(Scheduler *scheduler, const char *table, int64_t n
 // Also lifts every block and backoff, whether or not the table was paused.
 void scheduler_resume(Scheduler *scheduler, const char *table, int64_t now_ms);
 
-// Jobs.
+// Jobs. A sample also settles commits whose outcome is unknown, and an action keeps to its profile's mode.
 
 typedef enum { JOB_SAMPLE, JOB_ACTION, JOB_PROBE_STORE, JOB_PROBE_CATALOG } JobKind;
 
@@ -80,9 +80,7 @@ typedef struct {
     uint64_t id;
     JobKind kind;
     const char *table;  // Lives as long as the scheduler. A probe asks this table's store or catalog.
-    Action action;      // Of JOB_ACTION, as is the mode. MODE_OBSERVE asks for a dry run.
-    Mode mode;
-    bool settles;  // Of a sample: a commit's outcome may be unknown, and is to be settled first.
+    Action action;      // Of JOB_ACTION.
 
     // A rate of 0 is no limit, or a job that makes no commit. The storage is what a compaction may add.
     Budgets share;

@@ -60,17 +60,16 @@ static void start_chore(Scheduler *scheduler, Pick pick, int64_t now_ms, Schedul
     Ward *ward = chore->ward;
     *out = (ScheduledJob){.kind = JOB_SAMPLE, .table = ward->name, .reason = verdict_text(&chore->verdict)};
     if (chore->kind == CHORE_SAMPLE) {
-        out->settles = ward->record.is_unsettled;
+
         ward->record.wants_sample = false;
     } else {
         out->kind = JOB_ACTION;
         out->action = (Action)chore->kind;
-        out->mode = ward->profile.modes[chore->kind];
     }
     RunningJob run = {.chore = chore,
                       .lane = pick.lane,
                       .verdict = chore->verdict,
-                      .is_dry = out->kind == JOB_ACTION && out->mode == MODE_OBSERVE,
+                      .is_dry = out->kind == JOB_ACTION && ward->profile.modes[out->action] == MODE_OBSERVE,
                       .changes = ward->record.changes,
                       .revision = ward->record.revision};
     launch(scheduler, run, now_ms, out);

@@ -37,7 +37,7 @@ static const StoredField CHORE_FIELDS[] = {
     OF_CHORE(idle_runs, COUNT_MAX),    OF_CHORE(halvings, 16),
     OF_CHORE(doublings, 16),           OF_CHORE(hold, HOLD_COUNT - 1),
     OF_CHORE(held_ms, TIME_MAX_MS),    OF_CHORE(hold_until_ms, INT64_MAX),
-    OF_CHORE(cause, CAUSE_UNAPPROVED), OF_CHORE(is_spent, 1),
+    OF_CHORE(cause, CAUSE_PAUSED),     OF_CHORE(is_spent, 1),
     OF_CHORE(is_approved, 1),          OF_CHORE(observed, INT64_MAX),
     OF_CHORE(has_backlog, 1),          {0},
 };
@@ -122,7 +122,7 @@ bool scheduler_restore(Scheduler *scheduler, const char *table, json_object *sta
     record.held_bytes = ward->record.held_bytes;
     ward->record = record;
     ward->added_ms = integer_within(standing, "added_ms", now_ms, now_ms);
-    ward->poll_cause = (Cause)integer_within(standing, "poll_cause", CAUSE_UNAPPROVED, 0);
+    ward->poll_cause = (Cause)integer_within(standing, "poll_cause", CAUSE_PAUSED, 0);
     scheduler_keep_sample(scheduler, ward, sampled ? &sample : NULL);
     for (Chore *chore = ward->chores; chore < ward->chores + CHORE_COUNT; chore++) {
         json_object *part = json_member(standing, chore_name(chore->kind));

@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/units.h"
 #include "net/http.h"
+#include "service/waiting.h"
 #include "state/alerts.h"
 
 #define BATCH_MAX 100
@@ -35,18 +35,6 @@ struct Courier {
     int64_t retry_ms, retry_at_us;  // Both are 0 unless the last round failed.
     uint64_t failed_rounds;
 };
-
-// False once the time has come.
-static bool wait_until(Courier *courier, int64_t until_us) {
-    int64_t left_us = until_us - monotonic_us();
-    if (left_us <= 0) return false;
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    int64_t nanos = until.tv_nsec + left_us * 1000;
-    until = (struct timespec){until.tv_sec + nanos / 1000000000, nanos % 1000000000};
-    pthread_cond_timedwait(&courier->changed, &courier->lock, &until);
-    return true;
-}
 
 // False if there is no webhook.
 static bool address_call(Courier *courier, HttpCall *call, Arena *arena) {
@@ -137,7 +125,10 @@ static void *carry(void *context) {
             pthread_cond_wait(&courier->changed, &courier->lock);
             continue;
         }
-        if (wait_until(courier, courier->retry_at_us)) continue;
+        if (monotonic_us() < courier->retry_at_us) {
+            condition_wait_until(&courier->changed, &courier->lock, courier->retry_at_us);
+            continue;
+        }
         courier->has_work = false;
         courier->is_busy = true;
         pthread_mutex_unlock(&courier->lock);
@@ -155,11 +146,7 @@ static void *carry(void *context) {
 }
 
 static void start_thread(Courier *courier) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&courier->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_cond_init(&courier->changed, NULL);
     pthread_mutex_init(&courier->lock, NULL);
     sigset_t all, before;
     sigfillset(&all);
@@ -211,7 +198,7 @@ void courier_drain(Courier *courier, int64_t time_max_ms) {
     courier->retry_at_us = 0;
     pthread_cond_broadcast(&courier->changed);
     while ((courier->has_work || courier->is_busy) && courier->failed_rounds == failed_rounds)
-        if (!wait_until(courier, until_us)) break;
+        if (!condition_wait_until(&courier->changed, &courier->lock, until_us)) break;
     pthread_mutex_unlock(&courier->lock);
 }
 

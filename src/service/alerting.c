@@ -37,7 +37,7 @@ void alerting_touch(Board *board, Tended *table) {
     LIST_PUSH(&board->arena, &board->unnoted, table);
 }
 
-// Only the loop replaces a profile, so it outlasts the mutex here.
+// A profile lives in its edition, which only the loop replaces. So it outlasts the mutex here.
 static void note_table(Board *board, Tended *table) {
     TableStatus status;
     Sample sample;

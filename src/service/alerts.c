@@ -129,10 +129,8 @@ static void judge_log(Alerts *alerts, Watch *watch) {
         resolve(alerts, watch, ALERT_LARGE_LOG, summary);
 }
 
-// An age passes its limit between samples, so the last one is judged as of now.
 static void judge_objectives(Alerts *alerts, Watch *watch, int64_t now_ms) {
-    Sample sample = watch->sample;
-    sample.at_ms = MAX(sample.at_ms, now_ms);
+    Sample sample = sample_as_of(&watch->sample, now_ms);
     Arena *scratch = &alerts->scratch;
     for (Objective objective = 0; objective < OBJECTIVE_COUNT; objective++) {
         AlertKind kind = (AlertKind)(ALERT_OBJECTIVE + objective);

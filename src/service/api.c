@@ -98,8 +98,7 @@ static bool check_sizes(ApiRequest *request, struct MHD_Connection *connection, 
 
 static Exchange *begin_exchange(Api *api, struct MHD_Connection *connection, const char *method,
                                 const char *path) {
-    Exchange *exchange = calloc(1, sizeof *exchange);
-    assert(exchange);
+    Exchange *exchange = heap_alloc(sizeof *exchange);
     ApiRequest *request = &exchange->request;
     request->shared = &api->shared;
     request->method = arena_strdup(&request->arena, method);
@@ -259,8 +258,7 @@ static bool start_daemon(Api *api, Error *err) {
 }
 
 bool api_start(Env *env, Board *board, const char *listen, Api **out, Error *err) {
-    Api *api = calloc(1, sizeof *api);
-    assert(api);
+    Api *api = heap_alloc(sizeof *api);
     pthread_mutex_init(&api->lock, NULL);
     pthread_cond_init(&api->request_ended, NULL);
     const Config *config = board_hold_config(board);

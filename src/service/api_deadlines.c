@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "base/traffic.h"
+#include "base/budget.h"
+#include "service/waiting.h"
 
 #define NEVER INT64_MAX
 #define SECOND_US ((int64_t)1000 * 1000)
@@ -43,19 +44,18 @@ static void *watch(void *context) {
     pthread_mutex_lock(&deadlines->lock);
     while (!deadlines->is_stopping) {
         int64_t at_us = deadlines->wakes_at_us = cut_late_ones(deadlines);
-        struct timespec at = {at_us / SECOND_US, at_us % SECOND_US * 1000};
+
         if (at_us == NEVER)
             pthread_cond_wait(&deadlines->changed, &deadlines->lock);
         else
-            pthread_cond_clockwait(&deadlines->changed, &deadlines->lock, CLOCK_MONOTONIC, &at);
+            condition_wait_until(&deadlines->changed, &deadlines->lock, at_us);
     }
     pthread_mutex_unlock(&deadlines->lock);
     return NULL;
 }
 
 bool deadlines_start(Deadlines **out, Error *err) {
-    Deadlines *deadlines = calloc(1, sizeof *deadlines);
-    assert(deadlines);
+    Deadlines *deadlines = heap_alloc(sizeof *deadlines);
     pthread_mutex_init(&deadlines->lock, NULL);
     pthread_cond_init(&deadlines->changed, NULL);
     int failure = pthread_create(&deadlines->thread, NULL, watch, deadlines);

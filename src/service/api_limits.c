@@ -1,10 +1,12 @@
 #include "service/api_limits.h"
 
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/budget.h"
 #include "base/hash.h"
-#include "base/traffic.h"
+#include "service/waiting.h"
+
+#define LANE_WAIT_US ((int64_t)5 * 1000 * 1000)
 
 enum { SET_COUNT = 1024, SET_SIZE = 8 };
 
@@ -21,8 +23,7 @@ struct ApiLimits {
 };
 
 ApiLimits *limits_new(void) {
-    ApiLimits *limits = calloc(1, sizeof *limits);
-    assert(limits);
+    ApiLimits *limits = heap_alloc(sizeof *limits);
     pthread_mutex_init(&limits->lock, NULL);
     pthread_cond_init(&limits->slot_freed, NULL);
     return limits;
@@ -73,12 +74,10 @@ bool limits_remember(ApiLimits *limits, const char *key) {
 }
 
 bool limits_enter(ApiLimits *limits, Lane lane) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += LANE_WAIT_SECONDS;
+    int64_t until_us = monotonic_us() + LANE_WAIT_US;
     pthread_mutex_lock(&limits->lock);
-    for (int late = 0; !late && limits->busy[lane] == LANE_SLOTS;)
-        late = pthread_cond_clockwait(&limits->slot_freed, &limits->lock, CLOCK_MONOTONIC, &deadline);
+    while (limits->busy[lane] == LANE_SLOTS)
+        if (!condition_wait_until(&limits->slot_freed, &limits->lock, until_us)) break;
     bool has_slot = limits->busy[lane] < LANE_SLOTS;
     limits->busy[lane] += has_slot;
     pthread_mutex_unlock(&limits->lock);

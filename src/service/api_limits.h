@@ -4,8 +4,6 @@
 // use from any thread.
 #pragma once
 
-#include <pthread.h>
-
 #include "base/common.h"
 
 typedef struct ApiLimits ApiLimits;
@@ -35,7 +33,7 @@ typedef enum {
     LANE_DECIDING,
     LANE_COUNT,
 } Lane;
-enum { LANE_SLOTS = 4, LANE_WAIT_SECONDS = 5 };
+enum { LANE_SLOTS = 4 };
 
 // False if no slot came free in time.
 bool limits_enter(ApiLimits *limits, Lane lane);

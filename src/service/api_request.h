@@ -1,6 +1,8 @@
 // api_request.h: one HTTP request and its reply, as guards and handlers see them. One thread uses it.
 #pragma once
 
+#include <pthread.h>
+
 #include "service/api_limits.h"
 #include "service/board.h"
 #include "service/route.h"

@@ -1,14 +1,13 @@
 // The board's side of a service, and what its other parts share.
-#include <errno.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <time.h>
 
 #include "base/secrets.h"
 #include "service/child.h"
 #include "service/job_result.h"
 #include "service/job_words.h"
 #include "service/parts.h"
+#include "service/waiting.h"
 
 #define LIVE_WITHIN_US ((int64_t)150 * 1000 * 1000)  // Longer than it may wait for the state file.
 #define REQUEST_GRACE_MS 2000
@@ -41,8 +40,7 @@ bool board_start_thread(void *(*run)(void *context), void *context, Error *err) 
 }
 
 bool board_await_change(Board *board, int64_t until_us) {
-    struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
-    return pthread_cond_timedwait(&board->changed, &board->mutex, &until) != ETIMEDOUT;
+    return condition_wait_until(&board->changed, &board->mutex, until_us);
 }
 
 static const char *copy(Arena *arena, const char *text) {
@@ -93,8 +91,8 @@ static TableStatus status_of(Board *board, const Tended *table, Arena *arena) {
 
 static const Sample *as_of(int64_t now_ms, const Sample *sample, Arena *arena) {
     if (!sample) return NULL;
-    Sample *aged = memcpy(ARENA_NEW(arena, Sample, 1), sample, sizeof *sample);
-    aged->at_ms = MAX(sample->at_ms, now_ms);
+    Sample *aged = ARENA_NEW(arena, Sample, 1);
+    *aged = sample_as_of(sample, now_ms);
     return aged;
 }
 

@@ -20,8 +20,7 @@ typedef struct {
     const char *format, *location;
     TableId state_id;
     TableStatus status;  // Its sample is a copy too.
-    // That sample as of now, to judge objectives by: an age passes its limit between samples. May be NULL.
-    const Sample *aged;
+    const Sample *aged;  // That sample by sample_as_of, or NULL.
 } BoardTable;
 typedef LIST(BoardTable) BoardTables;
 

@@ -182,10 +182,8 @@ static void write_standing(const Sheet *sheet, const char *name, double (*value)
         write_value(sheet, name, &sheet->rows.items[i], NULL, value(&sheet->rows.items[i]));
 }
 
-// An age passes its limit between samples, so the last one is judged as of now.
 static double breached(const Row *row, Objective objective, int64_t now_ms) {
-    Sample sample = *row->sample;
-    sample.at_ms = MAX(sample.at_ms, now_ms);
+    Sample sample = sample_as_of(row->sample, now_ms);
     ObjectiveVerdict verdict = objective_verdict(objective, &sample, &row->attainment->promises);
     return verdict == VERDICT_UNMEASURED ? ABSENT : verdict == VERDICT_BREACHED;
 }

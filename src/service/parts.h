@@ -61,9 +61,9 @@ struct Tended {
     const Profile *profile;
     uint64_t revision;
     Particulars particulars;
-    char *stored;      // Its standing from the state file, until it is admitted.
-    bool is_admitted;  // The scheduler has it. That follows its first poll, so that no change seems to
-                       // follow its first sample.
+    char *stored;  // Its standing from the state file, until it is admitted.
+    // The scheduler has it. That follows its first poll, so that no change seems to follow its first sample.
+    bool is_admitted;
     bool is_unstored;  // It is in the board's `unstored`.
     bool is_unnoted;   // Likewise in `unnoted`.
     bool is_found;     // By the search that is being taken in.
@@ -87,7 +87,8 @@ typedef struct {
 } Archive;
 
 struct Board {
-    ServiceSetup setup;  // These five need no mutex.
+    ServiceSetup setup;  // Down to `bell`, these need no mutex of the board's.
+    const char *config_path;
     Env env;
     Traffic traffic;  // The service's own.
     atomic_bool logs_json, is_stopping;
@@ -97,7 +98,6 @@ struct Board {
     pthread_mutex_t mutex;
     pthread_cond_t changed;  // A thread has ended, or a poll that a job waits for.
     Arena arena;
-    const char *config_path;
     Scheduler *scheduler;
     int64_t now_ms, started_ms, turned_us;
     Edition *edition;  // The one in force, then the older ones that are still held.

@@ -11,8 +11,8 @@ static void set_job(json_object *object, const BoardJob *job) {
 }
 
 static void set_pause(json_object *object, const PauseChange *pause) {
-    static const char *const SCOPES[] = {[PAUSE_ALL] = "all", [PAUSE_TIER] = "tier", [PAUSE_TABLE] = "table"};
-    json_set_text(object, "scope", SCOPES[pause->scope]);
+
+    json_set_text(object, "scope", pause_scope_name(pause->scope));
     json_set_text(object, "name", pause->scope == PAUSE_ALL ? NULL : pause->name);
     json_set_text(object, "by", pause->by);
     json_set_text(object, "reason", pause->reason);

@@ -11,8 +11,8 @@
 #define HEAP_SHARE_BYTES (4 * MIB)
 #define TICK_MS ((int64_t)1000)
 #define STATE_RETRY_MS ((int64_t)2000)
-#define STATE_TRIAL_MS                                                                                       \
-    ((int64_t)60 * 1000)  // An idle service writes this often, to prune and to learn that it can.
+// An idle service writes this often, to prune and to learn that it can.
+#define STATE_TRIAL_MS ((int64_t)60 * 1000)
 #define SCOUTS_WAIT_US ((int64_t)5 * 1000 * 1000)
 
 // The loop's own. Its times are monotonic.
@@ -54,11 +54,7 @@ bool service_new(const Env *env, const ServiceSetup *setup, Board **out, Error *
     board->scheduler = scheduler_new(setup->kind, &setup->budgets, board->started_ms);
     pthread_mutex_init(&board->mutex, NULL);
     pthread_mutex_init(&board->archive.mutex, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&board->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    pthread_cond_init(&board->changed, NULL);
     board->bell = -1;
     if (!edition_install(board, setup->config, err)) return false;
     board->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

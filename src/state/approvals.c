@@ -13,6 +13,7 @@
     " expires_ms, decided_ms, decided_by, reason, closed_by, has_files, profile, totals, " details           \
     " FROM plans JOIN tables ON tables.id = table_id WHERE "
 #define SELECT_WHOLE SELECT_PLANS("summary, versions, refs")
+#define SELECT_BRIEF SELECT_PLANS("NULL, NULL, NULL")
 
 static const char *const STATUS_NAMES[] = {"pending", "approved", "rejected", "applied", "expired", "void"};
 
@@ -134,13 +135,9 @@ bool approval_find(State *state, const char *prefix, Arena *arena, Approval **ou
 
 bool approvals_list(State *state, Selection selection, bool with_closed, Arena *arena, ApprovalList *out,
                     Error *err) {
-    return select_plans(
-        state,
-        SELECT_PLANS("NULL, NULL, NULL") "(?2 OR " IS_OPEN ") AND " TABLE_MATCHES("?3") " AND " ACTION_IS(
-            "?4") " AND " TABLE_BELONGS("?5", "?6") " ORDER BY plans.id DESC",
-        ARGS(now_of(state), sql_int(with_closed), sql_text(selection.match), sql_text(selection.action),
-             sql_text(selection.tier), sql_text(selection.owner)),
-        arena, out, err);
+    const char *sql = SELECT_BRIEF "(?6 OR " IS_OPEN ") AND " IS_SELECTED " ORDER BY plans.id DESC";
+    return select_plans(state, sql, ARGS(now_of(state), SELECTION_ARGS(selection), sql_int(with_closed)),
+                        arena, out, err);
 }
 
 static bool insert_plan(State *state, const char *id, TableId table, const char *run_id,

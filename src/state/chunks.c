@@ -153,8 +153,8 @@ bool chunks_read(State *state, ChunkKey key, const char *name, ListedFileVisitor
                  Error *err) {
     Query query = query_start(
         state,
-        "SELECT names, records FROM chunks WHERE run IS ? AND plan IS ? AND list = ? AND number = ? ORDER BY "
-        "id",
+        "SELECT names, records FROM chunks WHERE run IS ? AND plan IS ? AND list = ? AND number = ?"
+        " ORDER BY id",
         ARGS(sql_optional(key.run), sql_optional(key.plan), sql_int(key.list), sql_int(key.number)));
     Buffer records = {0}, path = {0};
     bool ok = true, is_sound = true;

@@ -95,10 +95,8 @@ bool configs_effects(State *state, int64_t change, Selection selection, Arena *a
         " sum(value_before), sum(value_after), sum(value_after < value_before) "
         "FROM runs JOIN tables ON tables.id = table_id "
         "LEFT JOIN figures ON run = runs.id AND number = 0 AND value_before >= 0 AND value_after >= 0 "
-        "WHERE config_change = ?1 AND " TABLE_MATCHES("?2") " AND " ACTION_IS("?3") " AND " TABLE_BELONGS(
-            "?4", "?5") " GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
-        ARGS(sql_int(change), sql_text(selection.match), sql_text(selection.action), sql_text(selection.tier),
-             sql_text(selection.owner)));
+        "WHERE config_change = ?1 AND " IS_SELECTED " GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
+        ARGS(sql_int(change), SELECTION_ARGS(selection)));
     while (query_next(&query)) LIST_PUSH(arena, out, take_effect(&query, arena));
     return query_end(&query, true, err);
 }

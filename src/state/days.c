@@ -1,18 +1,11 @@
 #include "state/days.h"
 
 // Three for each objective, in their order.
-#define TIME_COLUMNS(each, comma)                                                                            \
-    each(debt_met_ms) comma each(debt_breached_ms)                                                           \
-    comma each(debt_unknown_ms)                                                                              \
-    comma each(history_met_ms)                                                                               \
-    comma each(history_breached_ms)                                                                          \
-    comma each(history_unknown_ms)                                                                           \
-    comma each(planning_met_ms)                                                                              \
-    comma each(planning_breached_ms)                                                                         \
-    comma each(planning_unknown_ms)                                                                          \
-    comma each(orphans_met_ms)                                                                               \
-    comma each(orphans_breached_ms)                                                                          \
-    comma each(orphans_unknown_ms)
+#define TIMES_OF(objective, each)                                                                            \
+    each(objective##_met_ms) ", " each(objective##_breached_ms) ", " each(objective##_unknown_ms)
+#define TIME_COLUMNS(each)                                                                                   \
+    TIMES_OF(debt, each)                                                                                     \
+    ", " TIMES_OF(history, each) ", " TIMES_OF(planning, each) ", " TIMES_OF(orphans, each)
 #define NAMED(column) #column
 #define INCREASED(column) #column " = " #column " + excluded." #column
 #define SUMMED(column) "sum(" #column ")"
@@ -27,13 +20,13 @@ int64_t samples_period_start(int64_t since_ms) {
 }
 
 bool days_book(State *state, const LatestSample *latest, const Sample *later, int64_t until_ms, Error *err) {
-    Query upsert = query_start(
-        state,
-        "INSERT INTO days (table_id, day, " TIME_COLUMNS(
-            NAMED, ", ") ") "
-                         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-                         "ON CONFLICT (table_id, day) DO UPDATE SET " TIME_COLUMNS(INCREASED, ", "),
-        NULL);
+    // clang-format off
+    const char *sql =
+        "INSERT INTO days (table_id, day, " TIME_COLUMNS(NAMED) ") "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (table_id, day) DO UPDATE SET " TIME_COLUMNS(INCREASED);
+    // clang-format on
+    Query upsert = query_start(state, sql, NULL);
     bool ok = true;
     int64_t from_ms = MAX(latest->booked_ms, samples_period_start(until_ms - SUMMARY_KEPT_DAYS * DAY_MS));
     for (int64_t to_ms; ok && from_ms < until_ms; from_ms = to_ms) {
@@ -86,7 +79,7 @@ static void query_spent(Query *query, TimeSpent *spent) {
 
 static bool sum_days(State *state, TableId table, int64_t from_ms, TimeSpent *spent, Error *err) {
     Query query =
-        query_start(state, "SELECT " TIME_COLUMNS(SUMMED, ", ") " FROM days WHERE table_id = ? AND day >= ?",
+        query_start(state, "SELECT " TIME_COLUMNS(SUMMED) " FROM days WHERE table_id = ? AND day >= ?",
                     ARGS(sql_int(table), sql_int(day_of(from_ms))));
     if (query_next(&query)) query_spent(&query, spent);
     return query_end(&query, true, err);
@@ -119,10 +112,12 @@ static TableAttainment attainment_in_window(const LatestSample *latest, TimeSpen
 bool samples_attainments(State *state, Arena *arena, TableAttainments *out, Error *err) {
     *out = (TableAttainments){0};
     int64_t now_ms = env_now_ms(state->env);
-    const char *sql = "SELECT " LATEST_COLUMNS
-                      ", " TIME_COLUMNS(SUMMED, ", ") " FROM health LEFT JOIN days ON days.table_id = "
-                                                      "health.table_id AND day >= max(? - window_ms, 0) / ?"
-                                                      " GROUP BY health.table_id ORDER BY health.table_id";
+    // clang-format off
+    const char *sql =
+        "SELECT " LATEST_COLUMNS ", " TIME_COLUMNS(SUMMED) " FROM health"
+        " LEFT JOIN days ON days.table_id = health.table_id AND day >= max(? - window_ms, 0) / ?"
+        " GROUP BY health.table_id ORDER BY health.table_id";
+    // clang-format on
     Query query = query_start(state, sql, ARGS(sql_int(now_ms), sql_int(DAY_MS)));
     bool ok = true;
     while (ok && query_next(&query)) {

@@ -20,8 +20,7 @@ MUST_USE bool query_sample(Query *query, Sample *out, Error *err);
 
 // The columns of `health` that query_latest takes.
 #define LATEST_COLUMNS                                                                                       \
-    "health.table_id, booked_ms, healthy_since_ms, retired_ms, debt_within_ms, history_ms, "                 \
-    "history_versions,"                                                                                      \
-    " orphans_within_ms, planning_factor_ppm, target_ppm, window_ms, speaks_for_ms, health.sample, "         \
-    "baseline_us"
+    "health.table_id, booked_ms, healthy_since_ms, retired_ms, debt_within_ms, history_ms,"                  \
+    " history_versions, orphans_within_ms, planning_factor_ppm, target_ppm, window_ms, speaks_for_ms,"       \
+    " health.sample, baseline_us"
 MUST_USE bool query_latest(Query *query, LatestSample *out, Error *err);

@@ -9,7 +9,7 @@
 // The record is valid until the next row.
 MUST_USE bool query_file(Query *query, ListedFile *out, Error *err);
 
-// Runs the statement for each file. Its parameters from ?1 to ?6 are the file's
-// columns. `arguments` follow from ?7.
+// Runs the statement for each file. Its parameters from ?1 to ?6 are the file's columns.
+// `arguments` follow from ?7.
 MUST_USE bool file_rows_run(State *state, const char *sql, const SqlValue *arguments, const FileList *files,
                             Error *err);

@@ -102,12 +102,11 @@ typedef LIST(int64_t) Rows;
 // The query is over before any run is loaded, so that each is seen as it is by then.
 static bool select_rows(State *state, Selection selection, uint64_t offset, uint64_t limit, Arena *arena,
                         Rows *out, uint64_t *total, Error *err) {
-    Query query = query_start(
-        state,
-        "SELECT runs.id FROM runs WHERE table_id IN (SELECT id FROM tables WHERE " TABLE_MATCHES(
-            "?1") " AND " TABLE_BELONGS("?3", "?4") ") AND " ACTION_IS("?2") " ORDER BY runs.id DESC",
-        ARGS(sql_text(selection.match), sql_text(selection.action), sql_text(selection.tier),
-             sql_text(selection.owner)));
+    Query query = query_start(state,
+                              "SELECT runs.id FROM runs WHERE " ACTION_IS_SELECTED
+                              " AND table_id IN (SELECT id FROM tables WHERE " TABLE_IS_SELECTED
+                              ") ORDER BY runs.id DESC",
+                              ARGS(sql_text(NULL), SELECTION_ARGS(selection)));
     for (*total = 0; query_next(&query); ++*total)
         if (*total >= offset && out->count < limit) LIST_PUSH(arena, out, query_int(&query));
     return query_end(&query, true, err);

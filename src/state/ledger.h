@@ -6,8 +6,8 @@
 typedef struct {
     int64_t number;  // From 1.
     const char *id;
-    const char
-        *outcome;  // "landed", "rejected", "unknown" or, if the history no longer tells, "untraceable".
+    // "landed", "rejected", "unknown" or, if the history no longer tells, "untraceable".
+    const char *outcome;
     const char *version;  // May be NULL.
     int64_t sent_ms;
 } LedgerCommit;
@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
     int64_t number;  // From 1.
     const char *approved_by;
-    int64_t started_ms,
-        ended_ms;  // It has no end, and nothing `deleted`, if its results were never recorded.
+    // It has no end, and nothing `deleted`, if its results were never recorded.
+    int64_t started_ms, ended_ms;
     FileTotal planned, deleted;
 } LedgerBatch;
 

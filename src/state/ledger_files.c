@@ -101,13 +101,10 @@ static bool search_list(State *state, ChunkKey key, Selection selection, Search 
     int64_t is_selected;
     LedgerRun run = {0};
     arena_reset(search->scratch);
-    if (!sql_number(
-            state,
-            "SELECT 1 FROM runs JOIN tables ON tables.id = table_id WHERE runs.id = ?1 AND " TABLE_MATCHES(
-                "?2") " AND " ACTION_IS("?3") " AND " TABLE_BELONGS("?4", "?5"),
-            ARGS(sql_int(key.run), sql_text(selection.match), sql_text(selection.action),
-                 sql_text(selection.tier), sql_text(selection.owner)),
-            &is_selected, err) ||
+    if (!sql_number(state,
+                    "SELECT 1 FROM runs JOIN tables ON tables.id = table_id"
+                    " WHERE runs.id = ?1 AND " IS_SELECTED,
+                    ARGS(sql_int(key.run), SELECTION_ARGS(selection)), &is_selected, err) ||
         (is_selected && !ledger_load(state, key.run, search->scratch, &run, err)))
         return false;
     return !run.id || tell_list(state, &run, key.list, key.number,

@@ -4,13 +4,18 @@
 #include "state/sql.h"
 
 #define RECORD                                                                                               \
-    "INSERT OR REPLACE INTO pauses (is_paused, is_alarm, changed_ms, changed_by, reason, scope, name, "      \
-    "catalog) "
+    "INSERT OR REPLACE INTO pauses "                                                                         \
+    "(is_paused, is_alarm, changed_ms, changed_by, reason, scope, name, catalog) "
 #define SELECT                                                                                               \
     "SELECT serial, scope, name, catalog, is_paused, is_alarm, changed_ms, changed_by, reason FROM pauses "
 #define VALUES_OF(state, change)                                                                             \
     sql_int((change)->is_paused), sql_int((change)->is_alarm), sql_int(env_now_ms((state)->env)),            \
         sql_text((change)->by), sql_text((change)->reason), sql_int((change)->scope)
+
+const char *pause_scope_name(PauseScope scope) {
+    static const char *const NAMES[] = {[PAUSE_ALL] = "all", [PAUSE_TIER] = "tier", [PAUSE_TABLE] = "table"};
+    return NAMES[scope];
+}
 
 bool pauses_record_for(State *state, TableId table, const PauseChange *change, Error *err) {
     PauseChange own = *change;

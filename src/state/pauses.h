@@ -9,6 +9,8 @@
 // Stored by number.
 typedef enum { PAUSE_ALL, PAUSE_TIER, PAUSE_TABLE } PauseScope;
 
+const char *pause_scope_name(PauseScope scope);  // "tier"
+
 // The last change of one scope.
 typedef struct {
     int64_t serial;  // Higher is later.

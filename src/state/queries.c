@@ -10,14 +10,16 @@
 #define GIVEN(figure) sql_int(MAX(figure, 0)), sql_int((figure) >= 0)
 
 static bool add_figures(State *state, TableId table, const QueryReport *report, int64_t now_ms, Error *err) {
-    return sql_run(state,
-                   "INSERT INTO query_days (table_id, day, last_ms, queries, planning_us, plannings, "
-                   "opened_files, openings,"
-                   " scanned_files, file_scans, scanned_bytes, byte_scans) VALUES (?, ?, ?, 1, ?, ?, ?, ?, "
-                   "?, ?, ?, ?) "
-                   "ON CONFLICT (table_id, day) DO UPDATE SET last_ms = excluded.last_ms, queries = queries "
-                   "+ 1, " ADDED(planning_us, plannings) ", " ADDED(opened_files, openings) ", " ADDED(
-                       scanned_files, file_scans) ", " ADDED(scanned_bytes, byte_scans),
+    // clang-format off
+    const char *sql =
+        "INSERT INTO query_days (table_id, day, last_ms, queries, planning_us, plannings, opened_files,"
+        " openings, scanned_files, file_scans, scanned_bytes, byte_scans) "
+        "VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (table_id, day) DO UPDATE SET last_ms = excluded.last_ms, queries = queries + 1, "
+        ADDED(planning_us, plannings) ", " ADDED(opened_files, openings) ", "
+        ADDED(scanned_files, file_scans) ", " ADDED(scanned_bytes, byte_scans);
+    // clang-format on
+    return sql_run(state, sql,
                    ARGS(sql_int(table), sql_int(day_of(now_ms)), sql_int(now_ms), GIVEN(report->planning_us),
                         GIVEN(report->opened_files), GIVEN(report->scanned_files),
                         GIVEN(report->scanned_bytes)),
@@ -28,9 +30,9 @@ static bool add_figures(State *state, TableId table, const QueryReport *report, 
 
 static bool drop_oldest_marks(State *state, TableId table, bool is_filter, int64_t kept, Error *err) {
     return sql_run(state,
-                   "DELETE FROM query_marks WHERE table_id = ?1 AND is_filter = ?2 AND mark IN (SELECT mark "
-                   "FROM query_marks"
-                   " WHERE table_id = ?1 AND is_filter = ?2 ORDER BY seen_ms DESC LIMIT -1 OFFSET ?3)",
+                   "DELETE FROM query_marks WHERE table_id = ?1 AND is_filter = ?2 AND mark IN"
+                   " (SELECT mark FROM query_marks WHERE table_id = ?1 AND is_filter = ?2"
+                   " ORDER BY seen_ms DESC LIMIT -1 OFFSET ?3)",
                    ARGS(sql_int(table), sql_int(is_filter), sql_int(kept)), err);
 }
 

@@ -65,8 +65,8 @@ static bool weigh_samples(State *state, const KnownTable *table, int64_t from_ms
         return false;
     row->planned_tables = row->planning_sum_us > 0;
     if (latest.retired_ms) return true;
-    Sample aged = latest.sample;
-    aged.at_ms = MAX(aged.at_ms, MIN(env_now_ms(state->env), aged.at_ms + latest.promises.speaks_for_ms));
+    int64_t speaks_until_ms = latest.sample.at_ms + latest.promises.speaks_for_ms;
+    Sample aged = sample_as_of(&latest.sample, MIN(env_now_ms(state->env), speaks_until_ms));
     row->figures[REVIEW_BREACHED_TABLES] = objectives_are_breached(&aged, &latest.promises);
     row->figures[REVIEW_PINNED_BYTES] = latest.sample.pinned_bytes;
     row->figures[REVIEW_DEBT_FILES] = latest.sample.debt_files;

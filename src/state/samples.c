@@ -148,10 +148,12 @@ bool samples_reset_baseline(State *state, TableId table, Error *err) {
 
 bool samples_tables(State *state, Selection selection, Arena *arena, KnownTables *out, Error *err) {
     *out = (KnownTables){0};
-    Query query = query_start(state,
-                              "SELECT id, " TABLE_COLUMNS " FROM tables WHERE " TABLE_MATCHES(
-                                  "?1") " AND (?2 IS NULL OR ifnull(tier, ?4) = ?2) AND (?3 IS NULL OR owner "
-                                        "= ?3) ORDER BY name, id",
+    // clang-format off
+    const char *sql =
+        "SELECT id, " TABLE_COLUMNS " FROM tables WHERE " TABLE_MATCHES("?1")
+        " AND (?2 IS NULL OR ifnull(tier, ?4) = ?2) AND (?3 IS NULL OR owner = ?3) ORDER BY name, id";
+    // clang-format on
+    Query query = query_start(state, sql,
                               ARGS(sql_text(selection.match), sql_text(selection.tier),
                                    sql_text(selection.owner), sql_text(DEFAULT_TIER)));
     while (query_next(&query)) {

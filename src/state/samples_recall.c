@@ -49,13 +49,14 @@ static bool recall_cleanups(State *state, TableId table, Sample *sample, Error *
     return query_end(&query, true, err);
 }
 
+#define REWRITTEN_BYTES FIGURE("rewritten_bytes", "value_after")
+
 // The history is dredge's doing if one of its runs left no more than there is.
 static bool recall_history(State *state, TableId table, Sample *sample, Error *err) {
     int64_t held_bytes = 0;
     bool ok = sql_number(state,
-                         "SELECT total(" FIGURE("rewritten_bytes",
-                                                "value_after") ") " ENDED_RUNS
-                                                               "AND action = 'compact' AND started_ms > ?2",
+                         "SELECT total(" REWRITTEN_BYTES ") " ENDED_RUNS
+                         "AND action = 'compact' AND started_ms > ?2",
                          ARGS(sql_int(table), sql_int(sample->history_since_ms)), &held_bytes, err) &&
               (!sample->is_history_cut ||
                sql_number(state,

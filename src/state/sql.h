@@ -93,12 +93,14 @@ MUST_USE bool sql_finish(State *state, bool ok, Error *err);
 // In SQL: whether the row of `tables` has a name or location that the pattern, which may be NULL, matches.
 #define TABLE_MATCHES(pattern)                                                                               \
     "(" pattern " IS NULL OR matches(" pattern ", name) OR matches(" pattern ", location))"
-// Whether it has that tier and that owner. NULL is any.
-#define TABLE_BELONGS(tier, owner)                                                                           \
-    "(" tier " IS NULL OR tables.tier = " tier ") AND (" owner " IS NULL OR tables.owner = " owner ")"
-// Whether the row's action is the one given, or of that family. NULL is any.
-#define ACTION_IS(name) "(" name " IS NULL OR instr(action || ' ', " name " || ' ') = 1)"
-
+// A Selection as the arguments from ?2 to ?5, and whether a row of `tables`, or one with an action, is in it.
+#define SELECTION_ARGS(selection)                                                                            \
+    sql_text((selection).match), sql_text((selection).action), sql_text((selection).tier),                   \
+        sql_text((selection).owner)
+#define TABLE_IS_SELECTED                                                                                    \
+    TABLE_MATCHES("?2") " AND (?4 IS NULL OR tables.tier = ?4) AND (?5 IS NULL OR tables.owner = ?5)"
+#define ACTION_IS_SELECTED "(?3 IS NULL OR instr(action || ' ', ?3 || ' ') = 1)"
+#define IS_SELECTED TABLE_IS_SELECTED " AND " ACTION_IS_SELECTED
 // Whether the row of `runs` failed. One that waits for approval, was paused or was stopped did not.
 #define RUN_FAILED "(ifnull(error_cause NOT IN ('unapproved', 'paused', 'cancelled'), 0))"
 // In a form that uses the column's index. No text that dredge generates holds the byte FF.

@@ -90,6 +90,11 @@ TEST(conflicts_halve_the_run_and_the_third_moves_it_to_another_window) {
     scheduler_free(w.scheduler);
 }
 
+static void expect_settling(World *w) {
+    assert_true(next_job(w, MINUTE) && w->job.kind == JOB_SAMPLE);
+    assert_string_equal(w->job.reason.text, "a commit's outcome may be unknown");
+}
+
 TEST(an_unknown_commit_is_settled_before_any_other_action) {
     World w = world_in_debt();
     w.sample.expirable_versions = 1;
@@ -97,7 +102,7 @@ TEST(an_unknown_commit_is_settled_before_any_other_action) {
     fail_with(&w, CAUSE_COMMIT_UNKNOWN);
     assert_true(next_job(&w, MINUTE) && w.job.kind == JOB_PROBE_STORE);
     succeed(&w);
-    assert_true(next_job(&w, MINUTE) && w.job.kind == JOB_SAMPLE && w.job.settles);
+    expect_settling(&w);
     finish(&w, (JobResult){END_DONE, .sample = &w.sample});
     expect_action(&w, ACTION_EXPIRE, MINUTE);
     scheduler_free(w.scheduler);
@@ -189,7 +194,7 @@ TEST(a_restart_keeps_the_standing) {
     World w = world_in_debt();
     expect_action(&w, ACTION_COMPACT, MINUTE);
     restart(&w, "1");
-    assert_true(next_job(&w, MINUTE) && w.job.settles);
+    expect_settling(&w);
     finish(&w, (JobResult){END_DONE, .sample = &w.sample});
     expect_action(&w, ACTION_COMPACT, MINUTE);
     fail_with(&w, CAUSE_PERMISSION);

@@ -189,7 +189,7 @@ TEST(a_dry_run_is_repeated_only_for_another_plan) {
     w.profile.modes[ACTION_COMPACT] = MODE_OBSERVE;
     put(&w, "t", "2");
     expect_action(&w, ACTION_COMPACT, MINUTE);
-    assert_int_equal(w.job.mode, MODE_OBSERVE);
+
     finish(&w, (JobResult){.end = END_DONE});
     assert_false(next_work(&w, 7 * DAY));
     w.sample.active_debt_files++;
