@@ -1,13 +1,9 @@
 """Commands with --server, beside the same commands on the service's own files."""
 
-import contextlib
 import json
 import os
-import pty
 import re
 import ssl
-import subprocess
-import termios
 from pathlib import Path
 from signal import SIGCONT, SIGSTOP, SIGTERM
 
@@ -15,6 +11,7 @@ import pytest
 
 from api.client import SECRETS
 from api.lake import serving
+from harness import terminal
 from harness.proxy import RESET, Proxy, Reply
 from harness.servers import self_signed
 
@@ -46,22 +43,9 @@ def timeless(text):
     return re.sub(r"[\d.]+( ?m?s\b)?| +", "", text)
 
 
-def on_terminal(dredge, *args, typed=b"", status=0):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 100))
+def on_terminal(dredge, *args, typed=b"\n", status=0):
     env = dredge.env | {"TERM": "xterm", "NO_COLOR": ""}
-    shown = b""
-    with subprocess.Popen([dredge.path, *args], stdin=theirs, stdout=theirs, stderr=theirs, env=env) as child:
-        os.close(theirs)
-        with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
-            while chunk := os.read(ours, 1 << 16):
-                shown += chunk
-                if typed and b"[y/N]" in shown:
-                    os.write(ours, typed)
-                    typed = b""
-    os.close(ours)
-    assert child.returncode == status, shown
-    return shown.decode()
+    return terminal.on_terminal([dredge.path, *args], env, status=status, answer=lambda: typed, columns=100)
 
 
 def test_output_and_status_are_those_of_the_command_itself(site, remote):
@@ -267,7 +251,7 @@ def test_a_servers_text_cannot_drive_the_terminal(dredge, answers):
         (["ledger", "--json"], 200, {codes.replace("\u202e", ""): [codes.replace("\u202e", "")]}),
     ]:
         answers.append((status, body, {}))
-        shown = on_terminal(dredge, *command, status=int(status != 200)).replace("\r\n", "")
+        shown = on_terminal(dredge, *command, status=int(status != 200)).replace("\n", "")
         assert "title" in shown and shown.isprintable(), shown
 
 

@@ -1,35 +1,19 @@
 """What a person sees, through a pseudo-terminal."""
 
-import contextlib
-import os
-import pty
 import re
-import subprocess
-import termios
 import unicodedata
 
 import pyarrow as pa
 
+from harness import terminal
 from harness.tables import Delta
 
 COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 def on_terminal(dredge, *args, columns=80, program=None, stdout=None, **variables):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
     env = dredge.env | {"TERM": "xterm", "LC_ALL": "C.UTF-8", "NO_COLOR": ""} | variables
-    shown = b""
-    with subprocess.Popen(
-        [program or dredge.path, *args], stdout=stdout or theirs, stderr=theirs, env=env
-    ) as child:
-        os.close(theirs)
-        with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
-            while chunk := os.read(ours, 1 << 16):
-                shown += chunk
-    os.close(ours)
-    assert child.returncode == 0, shown
-    return shown.decode().replace("\r\n", "\n")
+    return terminal.on_terminal([program or dredge.path, *args], env, columns=columns, stdout=stdout)
 
 
 def width(line):

@@ -1,19 +1,17 @@
 """Plans from their proposal to the audit of what they deleted."""
 
-import contextlib
 import os
-import pty
 import pwd
 import re
 import shutil
 import signal
-import subprocess
 from datetime import timedelta
 
 import pytest
 
 from harness.hooks import FAIL
 from harness.rows import assert_same_rows, folder_snapshot
+from harness.terminal import on_terminal
 
 SHORT = ["--older-than", "0s", "--allow-short-retention"]
 HOUR = timedelta(hours=1)
@@ -135,35 +133,20 @@ def test_a_decision_in_bulk_shows_what_it_covers_and_needs_a_yes(dredge, plans):
     assert statuses(dredge, "--all") == dict.fromkeys(plans.values(), "rejected")
 
 
-def answer(dredge, args, reply, meanwhile=lambda: None):
-    """Runs at a terminal. Returns the status and what was shown before the question."""
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [dredge.path, *args], stdin=theirs, stdout=theirs, stderr=theirs, env=dredge.env
-    ) as child:
-        os.close(theirs)
-        shown = b""
-        try:
-            while b"[y/N]" not in shown:
-                shown += os.read(ours, 1 << 16)
-            meanwhile()
-        finally:
-            os.write(ours, reply)
-        with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
-            while os.read(ours, 1 << 16):
-                pass
-    os.close(ours)
-    return child.returncode, shown.decode()
-
-
 def test_an_answer_decides_only_the_plans_that_were_shown(dredge, delta, plans):
-    everything = ["approvals", "approve", "--all"]
-    status, shown = answer(dredge, everything, b"\n")
-    assert status == 1 and all(plan[:8] in shown for plan in plans.values())
-    assert answer(dredge, everything, b"y\n", lambda: dredge("approvals", "reject", plans["shop-a"]))[0] == 4
-    assert set(statuses(dredge).values()) == {"pending"}
+    def approve_all(reply, status, meanwhile=lambda: None):
+        def answer():
+            meanwhile()
+            return reply
 
-    assert answer(dredge, everything, b"y\n", lambda: propose(dredge, *delta.args))[0] == 0
+        command = [dredge.path, "approvals", "approve", "--all"]
+        return on_terminal(command, dredge.env, status=status, answer=answer)
+
+    shown = approve_all(b"\n", status=1)
+    assert all(plan[:8] in shown for plan in plans.values())
+    approve_all(b"y\n", status=4, meanwhile=lambda: dredge("approvals", "reject", plans["shop-a"]))
+    assert set(statuses(dredge).values()) == {"pending"}
+    approve_all(b"y\n", status=0, meanwhile=lambda: propose(dredge, *delta.args))
     assert list(statuses(dredge).values()) == ["pending", "approved", "approved"]
 
 
