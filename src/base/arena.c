@@ -86,6 +86,10 @@ char *arena_strdup(Arena *arena, const char *text) {
     return arena_text(arena, slice_of_text(text));
 }
 
+char *arena_strdup_or_null(Arena *arena, const char *text) {
+    return text ? arena_strdup(arena, text) : NULL;
+}
+
 char *arena_printf(Arena *arena, const char *format, ...) {
     char small[256];
     va_list arguments;

@@ -19,6 +19,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t item_size) __attribute__((r
 Slice arena_copy(Arena *arena, Slice bytes);
 char *arena_text(Arena *arena, Slice text);  // Adds the terminating NUL.
 char *arena_strdup(Arena *arena, const char *text);
+char *arena_strdup_or_null(Arena *arena, const char *text);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // The memory that it holds.

@@ -46,6 +46,11 @@ Random *system_random(void) {
     return &random;
 }
 
+const char *system_variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
 int64_t env_now_ms(const Env *env) {
     return env->clock->now_ms(env->clock);
 }

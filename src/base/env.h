@@ -28,6 +28,7 @@ typedef struct {
 
 Clock *system_clock(void);
 Random *system_random(void);
+const char *system_variable(const char *name);  // Of the environment; NULL if it is unset or empty.
 
 typedef struct {
     char text[37];

@@ -17,17 +17,13 @@ bool fleet_is_named(Session *session) {
     return !locate_catalog(&session->env, session_store(session), name, &session->arena, &catalog, &why);
 }
 
-static const char *keep(Session *session, const char *text) {
-    return text ? arena_strdup(&session->arena, text) : NULL;
-}
-
 static FleetTable row_of(Session *session, const Health *health) {
     const Inspection *inspection = &health->inspection;
     FleetTable row = {
         .name = session->arguments.table,
         .catalog = session->arguments.catalog,
-        .format = keep(session, session->table->info.format),
-        .version = keep(session, session->table->info.version),
+        .format = arena_strdup_or_null(&session->arena, session->table->info.format),
+        .version = arena_strdup_or_null(&session->arena, session->table->info.version),
         .data_files = inspection->census.data_files,
         .data_bytes = inspection->census.data_bytes,
         .delete_files = inspection->census.delete_files,
@@ -36,7 +32,7 @@ static FleetTable row_of(Session *session, const Health *health) {
         .debt_files = inspection->debt_files,
         .due_partitions = inspection->due_partitions,
         .due_bytes = inspection->work.bytes,
-        .obstacle = keep(session, inspection->obstacle),
+        .obstacle = arena_strdup_or_null(&session->arena, inspection->obstacle),
         .tier = health->tier,
         .breaches = health_breaches(&health->sample, &health->promises, &session->arena),
     };
@@ -84,9 +80,9 @@ static bool survey(Session *session, const TextList *names, Fleet *fleet, Error 
         if (survey_table(session, names->items[i], &scratch, &table, &failure))
             LIST_PUSH(&session->arena, &fleet->tables, table);
         else
-            LIST_PUSH(
-                &session->arena, &fleet->failures,
-                (FleetFailure){names->items[i], failure.cause, keep(session, failure.message), failure.hint});
+            LIST_PUSH(&session->arena, &fleet->failures,
+                      (FleetFailure){names->items[i], failure.cause,
+                                     arena_strdup_or_null(&session->arena, failure.message), failure.hint});
         arena_free(&scratch);
     }
     show_progress(&session->log, names->count, names->count);

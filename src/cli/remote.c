@@ -1,6 +1,5 @@
 #include "cli/remote.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -11,8 +10,7 @@ const char *remote_url(const Arguments *arguments) {
     if (!arguments->command || !(arguments->command->option_sets & OPTIONS_SERVER)) return NULL;
     // A service's child would hand its work back.
     if (arguments->server || arguments->config_fd) return arguments->server;
-    const char *url = getenv("DREDGE_SERVER");
-    return url && *url ? url : NULL;
+    return system_variable("DREDGE_SERVER");
 }
 
 // The outcome, the run's id and a failure go the way of every command's, so that they agree with the status.

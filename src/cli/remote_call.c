@@ -1,7 +1,6 @@
 #include "cli/remote_call.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/secrets.h"
 #include "base/text.h"
@@ -13,11 +12,6 @@
 #define SILENCE_MAX_MS ((int64_t)80 * 1000)  // The service gives a command a minute.
 #define REPLY_BYTES_MAX (256 * MIB)
 enum { ATTEMPTS_MAX = 4 };
-
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 static bool is_one_word(const char *text) {
     while (isgraph((uint8_t)*text)) text++;
@@ -32,7 +26,7 @@ static bool is_this_host(const char *authority, Arena *arena) {
 
 bool remote_open(Session *session, const char *url, Remote *out, Error *err) {
     Arena *arena = &session->arena;
-    *out = (Remote){session->env, .token = variable("DREDGE_TOKEN"), .arena = arena};
+    *out = (Remote){session->env, .token = system_variable("DREDGE_TOKEN"), .arena = arena};
     out->env.traffic = NULL;
     secret_note(out->token);
     if (!(text_starts_with(url, "http://") || text_starts_with(url, "https://")) || strpbrk(url, "@?#") ||
@@ -44,7 +38,7 @@ bool remote_open(Session *session, const char *url, Remote *out, Error *err) {
     if (out->token && !is_one_word(out->token))
         return error_set(err, CAUSE_INVALID, "DREDGE_TOKEN must be ASCII, with no space or line end");
     out->url = arena_text(arena, slice_of(url, strlen(url) - text_ends_with(url, "/")));
-    HttpOptions options = {.ca_file = variable("DREDGE_CA_FILE"),
+    HttpOptions options = {.ca_file = system_variable("DREDGE_CA_FILE"),
                            .proxy = is_this_host(strchr(url, '/') + 2, arena) ? "" : NULL,
                            .stall_timeout_ms = SILENCE_MAX_MS + session->arguments.wait.ms};
     out->client = http_client_new(&out->env, &options);

@@ -12,7 +12,7 @@ static bool read_lease(Session *session, json_object *report, int64_t asked_ms, 
         !json_integer(report, "expires_ms", &expires_ms) || acquired_ms < 0 || expires_ms < acquired_ms)
         return error_set(err, CAUSE_CORRUPT, "%s answered with no lease", session->remote->url);
     lease->id = arena_strdup(&session->arena, id);
-    lease->version = version ? arena_strdup(&session->arena, version) : NULL;
+    lease->version = arena_strdup_or_null(&session->arena, version);
     // The service renews it while it waits for a deletion to end.
     int64_t waited_ms = env_now_ms(&session->env) - asked_ms;
     lease->expires_ms = asked_ms + MIN(expires_ms - acquired_ms, lease->ttl_ms + waited_ms);

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/calendar.h"
+#include "base/env.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -18,24 +19,20 @@ static const char *const STYLE_CODES[] = {
     [STYLE_GOOD] = "32",   [STYLE_WARNING] = "33",
 };
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value ? value : "";
-}
-
 static bool locale_is_utf8(void) {
-    const char *name = variable("LC_ALL");
-    if (!*name) name = variable("LC_CTYPE");
-    if (!*name) name = variable("LANG");
-    return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
+    const char *name = system_variable("LC_ALL");
+    if (!name) name = system_variable("LC_CTYPE");
+    if (!name) name = system_variable("LANG");
+    return name && (strcasestr(name, "utf-8") || strcasestr(name, "utf8"));
 }
 
 Screen screen_of(FILE *file) {
     Screen screen = {.file = file, .has_unicode = locale_is_utf8()};
-    if (!isatty(fileno(file)) || strcmp(variable("TERM"), "dumb") == 0) return screen;
+    const char *terminal = system_variable("TERM");
+    if (!isatty(fileno(file)) || (terminal && strcmp(terminal, "dumb") == 0)) return screen;
     struct winsize size;
     screen.columns = ioctl(fileno(file), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-    screen.has_colour = !*variable("NO_COLOR");
+    screen.has_colour = !system_variable("NO_COLOR");
     return screen;
 }
 

@@ -1,7 +1,5 @@
 #include "cli/session.h"
 
-#include <stdlib.h>
-
 #include "action/discover.h"
 #include "action/locate.h"
 #include "base/json_limit.h"
@@ -20,8 +18,8 @@ size_t session_threads(uint64_t wanted, size_t cores, uint64_t memory_bytes) {
 
 // A folder that was asked for is tried now, rather than after an hour of work.
 static bool choose_spill_dir(Session *session, Error *err) {
-    const char *given = session->arguments.spill_dir, *temporary = getenv("TMPDIR");
-    session->env.spill_dir = given ? given : temporary && *temporary ? temporary : "/tmp";
+    const char *given = session->arguments.spill_dir, *temporary = system_variable("TMPDIR");
+    session->env.spill_dir = given ? given : temporary ? temporary : "/tmp";
     Spill *spill = NULL;
     if (given && !spill_open(given, &spill, err)) {
         err->cause = CAUSE_INVALID;

@@ -1,11 +1,9 @@
 // session_config.c: what a configuration means to a run.
-#include <stdlib.h>
 
 #include "cli/command.h"
 
 const char *session_config_path(const Session *session) {
-    const char *path = session->arguments.config ? session->arguments.config : getenv("DREDGE_CONFIG");
-    return path && *path ? path : NULL;
+    return session->arguments.config ? session->arguments.config : system_variable("DREDGE_CONFIG");
 }
 
 static void fill_in(uint64_t *given, uint64_t configured) {

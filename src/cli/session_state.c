@@ -1,6 +1,5 @@
 // session_state.c: a session's state file, and its run's line in the ledger.
 #include <pwd.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "action/lease.h"
@@ -12,19 +11,14 @@
 #include "cli/session.h"
 #include "store/place.h"
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static const char *named_path(const Session *session) {
-    const char *path = session->arguments.state ? session->arguments.state : variable("DREDGE_STATE");
+    const char *path = session->arguments.state ? session->arguments.state : system_variable("DREDGE_STATE");
     return path || !session->config ? path : session->config->state_path;
 }
 
 // The XDG base directory specification has a relative folder ignored.
 static const char *default_path(Arena *arena) {
-    const char *folder = variable("XDG_STATE_HOME"), *home = variable("HOME");
+    const char *folder = system_variable("XDG_STATE_HOME"), *home = system_variable("HOME");
     if (folder && *folder == '/') return path_join(arena, folder, "dredge/state.db");
     const struct passwd *user = home ? NULL : getpwuid(geteuid());
     if (user) home = user->pw_dir;

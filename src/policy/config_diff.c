@@ -79,8 +79,8 @@ static void add_change(Differ *differ, FormChange change, const Key *key) {
     if (same_text(change.before, change.after)) return;
     Arena *arena = differ->arena;
     change.key = arena_strdup(arena, change.key);
-    change.before = change.before ? arena_strdup(arena, change.before) : NULL;
-    change.after = change.after ? arena_strdup(arena, change.after) : NULL;
+    change.before = arena_strdup_or_null(arena, change.before);
+    change.after = arena_strdup_or_null(arena, change.after);
     change.is_looser = is_looser(key, change.before, change.after, arena);
     LIST_PUSH(arena, differ->changes, change);
 }

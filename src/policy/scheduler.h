@@ -152,6 +152,8 @@ typedef struct {
 
 // False for an unknown table.
 bool scheduler_status(const Scheduler *scheduler, const char *table, int64_t now_ms, TableStatus *out);
+// What degrades a table: one that is blocked, else that with the most failures. `name` is its action's.
+const Decision *status_worst(const TableStatus *status, const char **name);
 
 typedef struct {
     Budgets budgets, in_use;  // The shares handed out, and the storage held.

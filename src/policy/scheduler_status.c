@@ -79,6 +79,21 @@ bool scheduler_status(const Scheduler *scheduler, const char *table, int64_t now
     return true;
 }
 
+static int64_t gravity(const Decision *decision) {
+    return decision->failures + (decision->stage == STAGE_BLOCKED && decision->failures ? INT32_MAX : 0L);
+}
+
+const Decision *status_worst(const TableStatus *status, const char **name) {
+    const Decision *worst = &status->sampling;
+    *name = "sample";
+    for (Action action = 0; action < ACTION_COUNT; action++) {
+        if (gravity(&status->actions[action]) <= gravity(worst)) continue;
+        worst = &status->actions[action];
+        *name = action_name(action);
+    }
+    return worst;
+}
+
 static double faded(int64_t span_ms) {
     return exp(-(double)MAX(span_ms, 0) / (double)FADING_MS);
 }

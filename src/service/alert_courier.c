@@ -39,7 +39,7 @@ struct Courier {
 // False if there is no webhook.
 static bool address_call(Courier *courier, HttpCall *call, Arena *arena) {
     pthread_mutex_lock(&courier->lock);
-    call->url = courier->url ? arena_strdup(arena, courier->url) : NULL;
+    call->url = arena_strdup_or_null(arena, courier->url);
     bool has_type = false;
     for (size_t i = 0; i < courier->headers.count; i++) {
         const Property *header = &courier->headers.items[i];
@@ -176,7 +176,7 @@ void courier_address(Courier *courier, const ServiceSettings *settings) {
     pthread_mutex_lock(&courier->lock);
     Arena *arena = &courier->address_arena;
     arena_reset(arena);
-    courier->url = settings->webhook_url ? arena_strdup(arena, settings->webhook_url) : NULL;
+    courier->url = arena_strdup_or_null(arena, settings->webhook_url);
     courier->headers = (Properties){0};
     properties_merge(&courier->headers, &settings->webhook_headers, arena);
     courier->retry_ms = courier->retry_at_us = 0;

@@ -167,18 +167,9 @@ static void judge(Alerts *alerts, Watch *watch, int64_t now_ms) {
     arena_reset(&alerts->scratch);
 }
 
-static int64_t gravity(const Decision *decision) {
-    return decision->failures + (decision->stage == STAGE_BLOCKED && decision->failures ? INT32_MAX : 0L);
-}
-
 static ReasonText trouble_of(const TableStatus *status, Arena *arena) {
-    const Decision *worst = &status->sampling;
-    const char *name = "sample";
-    for (Action action = 0; action < ACTION_COUNT; action++) {
-        if (gravity(&status->actions[action]) <= gravity(worst)) continue;
-        worst = &status->actions[action];
-        name = action_name(action);
-    }
+    const char *name;
+    const Decision *worst = status_worst(status, &name);
     ReasonText trouble = {""};
     Slice text = slice_of_text(arena_printf(arena, "%s: %s", name, worst->reason.text));
     memcpy(trouble.text, text.data, MIN(text.size, sizeof trouble.text - 1));

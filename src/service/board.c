@@ -43,10 +43,6 @@ bool board_await_change(Board *board, int64_t until_us) {
     return condition_wait_until(&board->changed, &board->mutex, until_us);
 }
 
-static const char *copy(Arena *arena, const char *text) {
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 // The ledger has what a run did, but not why it was due.
 static void keep_last_job(Board *board, const JobRecord *record) {
     Tended *table = record->table ? tended_find(board, record->table) : NULL;
@@ -74,7 +70,7 @@ void board_record(Board *board, const JobRecord *record) {
     }
     JobRecord kept = *record;
     const char **texts[] = {&kept.reason, &kept.outcome, &kept.summary, &kept.run_id, &kept.approval_id};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = copy(&board->arena, *texts[i]);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = arena_strdup_or_null(&board->arena, *texts[i]);
     LIST_PUSH(&board->arena, &board->records, kept);
 }
 
@@ -99,13 +95,13 @@ static const Sample *as_of(int64_t now_ms, const Sample *sample, Arena *arena) {
 static BoardTable view_of(Board *board, const Tended *table, Arena *arena) {
     TableStatus status = status_of(board, table, arena);
     return (BoardTable){
-        .id = copy(arena, table->id),
-        .catalog = copy(arena, table->catalog),
-        .name = copy(arena, table->name),
-        .tier = copy(arena, table->profile->tier),
-        .owner = copy(arena, table->profile->owner),
-        .format = copy(arena, table->particulars.format),
-        .location = copy(arena, table->particulars.location),
+        .id = arena_strdup_or_null(arena, table->id),
+        .catalog = arena_strdup_or_null(arena, table->catalog),
+        .name = arena_strdup_or_null(arena, table->name),
+        .tier = arena_strdup_or_null(arena, table->profile->tier),
+        .owner = arena_strdup_or_null(arena, table->profile->owner),
+        .format = arena_strdup_or_null(arena, table->particulars.format),
+        .location = arena_strdup_or_null(arena, table->particulars.location),
         .state_id = table->particulars.state_id,
         .status = status,
         .aged = as_of(board->now_ms, status.sample, arena),
@@ -136,9 +132,9 @@ BoardStatus board_status(Board *board, Arena *arena) {
         .is_live = monotonic_us() - board->turned_us < LIVE_WITHIN_US,
         .is_ready = board->is_discovered && board->is_state_usable && !board->is_stopping,
         .started_ms = board->started_ms,
-        .config_fingerprint = copy(arena, edition->config->fingerprint.text),
+        .config_fingerprint = arena_strdup_or_null(arena, edition->config->fingerprint.text),
         .config_loaded_ms = edition->loaded_ms,
-        .reload_failure = copy(arena, board->reload_failure),
+        .reload_failure = arena_strdup_or_null(arena, board->reload_failure),
         .load = scheduler_load(board->scheduler, board_now(board)),
         .polls = board->polls,
         .alerts_sent = alerting_counts(board).sent,
@@ -150,11 +146,11 @@ BoardStatus board_status(Board *board, Arena *arena) {
     for (size_t i = 0; i < edition->config->entries.count; i++) {
         const TextList *problems = &edition->searches[i].problems;
         for (size_t j = 0; j < problems->count; j++)
-            LIST_PUSH(arena, &status.discovery_problems, copy(arena, problems->items[j]));
+            LIST_PUSH(arena, &status.discovery_problems, arena_strdup_or_null(arena, problems->items[j]));
     }
     for (size_t i = 0; i < board->totals.count; i++) {
         RunTotal total = board->totals.items[i];
-        total.outcome = copy(arena, total.outcome);
+        total.outcome = arena_strdup_or_null(arena, total.outcome);
         LIST_PUSH(arena, &status.runs, total);
     }
     for (int kind = 0; kind < REQUEST_KIND_COUNT; kind++)

@@ -10,8 +10,7 @@ static int64_t figure(json_object *object, const char *key) {
 }
 
 static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    const char *text = json_text(object, key);
-    return text ? arena_strdup(arena, text) : NULL;
+    return arena_strdup_or_null(arena, json_text(object, key));
 }
 
 static const char *count_text(json_object *report, const char *key, Arena *arena) {

@@ -42,13 +42,6 @@ static void tell_actions(Board *board, Tended *table, const TableStatus *status,
         if (are_news[action]) tell(board, table, action_name(action), &status->actions[action]);
 }
 
-static const char *worst_reason(const TableStatus *status) {
-    const Decision *worst = &status->sampling;
-    for (Action action = 0; action < ACTION_COUNT; action++)
-        if (status->actions[action].failures > worst->failures) worst = &status->actions[action];
-    return worst->reason.text;
-}
-
 void narrate_table(Board *board, Tended *table, bool with_queued) {
     TableStatus status;
     if (board->setup.kind == SCHEDULE_ONE_PASS || board->is_stopping ||
@@ -57,7 +50,8 @@ void narrate_table(Board *board, Tended *table, bool with_queued) {
     if (status.is_degraded != table->told_degraded)
         board_log(board, status.is_degraded ? LOG_ERROR_LEVEL : LOG_INFO_LEVEL,
                   status.is_degraded ? "degraded" : "recovered", table->id,
-                  status.is_degraded ? worst_reason(&status) : "it is no longer degraded");
+                  status.is_degraded ? status_worst(&status, &(const char *){NULL})->reason.text
+                                     : "it is no longer degraded");
     table->told_degraded = status.is_degraded;
     // The sample that is due is about to settle the rest.
     if (status.sampling.stage == STAGE_QUEUED || status.sampling.stage == STAGE_RUNNING) return;

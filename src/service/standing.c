@@ -20,8 +20,7 @@ const char *standing_encode(Board *board, const Tended *table, Arena *arena) {
 }
 
 static const char *keep_text(Board *board, json_object *standing, const char *key) {
-    const char *text = json_text(standing, key);
-    return text ? arena_strdup(&board->arena, text) : NULL;
+    return arena_strdup_or_null(&board->arena, json_text(standing, key));
 }
 
 void standing_take_particulars(Board *board, Tended *table, json_object *standing) {

@@ -90,8 +90,7 @@ static const PauseChange *last_own_change(const Board *board, const Tended *tabl
 
 static void push_copy(Arena *arena, PauseChanges *pauses, PauseChange pause) {
     const char **texts[] = {&pause.name, &pause.catalog, &pause.by, &pause.reason};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (*texts[i]) *texts[i] = arena_strdup(arena, *texts[i]);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = arena_strdup_or_null(arena, *texts[i]);
     LIST_PUSH(arena, pauses, pause);
 }
 

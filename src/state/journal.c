@@ -36,10 +36,6 @@ static Run *run_of(Journal *journal) {
     return (Run *)journal;
 }
 
-static const char *keep_text(Run *run, const char *text) {
-    return text ? arena_strdup(&run->arena, text) : NULL;
-}
-
 static void run_free(Run *run) {
     presence_leave(run->journal.state, run->journal.run_id);
     arena_free(&run->arena);
@@ -89,9 +85,10 @@ bool journal_begin(State *state, const RunStart *start, Journal **out, Error *er
     *out = NULL;
     Run *run = heap_alloc(sizeof *run);
     Journal *journal = &run->journal;
-    *journal = (Journal){state, 0, keep_text(run, start->run_id), keep_text(run, start->action)};
+    *journal = (Journal){state, 0, arena_strdup_or_null(&run->arena, start->run_id),
+                         arena_strdup_or_null(&run->arena, start->action)};
     run->is_dry_run = start->is_dry_run;
-    run->version_before = keep_text(run, start->table_version);
+    run->version_before = arena_strdup_or_null(&run->arena, start->table_version);
     run->renewed_ms = env_now_ms(state->env);
     bool ok = presence_enter(state, journal->run_id, err) && sql_begin(state, WRITE_LAZY, err) &&
               note_table(state, start, &journal->table, err) &&
@@ -144,7 +141,7 @@ void journal_figure(Journal *journal, const char *key, int64_t before, int64_t a
 }
 
 void journal_version_after(Journal *journal, const char *version) {
-    if (journal) run_of(journal)->version_after = keep_text(run_of(journal), version);
+    if (journal) run_of(journal)->version_after = arena_strdup_or_null(&run_of(journal)->arena, version);
 }
 
 static void add_traffic(Run *run) {
@@ -234,7 +231,7 @@ void journal_commit_outcome(Journal *journal, CommitOutcome outcome, const char 
     Run *run = run_of(journal);
     if (!run || !run->commits || run->commit_outcome) return;
     run->commit_outcome = NAMES[outcome];
-    run->commit_version = outcome == COMMIT_LANDED ? keep_text(run, version) : NULL;
+    run->commit_version = outcome == COMMIT_LANDED ? arena_strdup_or_null(&run->arena, version) : NULL;
 }
 
 bool journal_file_source(Journal *journal, FileRole role, FileSource files, Error *err) {

@@ -23,7 +23,7 @@ typedef struct {
 static bool note_kept(void *context, const ListedFile *file, Error *err) {
     (void)err;
     Map *kept = context;
-    const char *reason = file->note ? arena_strdup(kept->arena, file->note) : NULL;
+    const char *reason = arena_strdup_or_null(kept->arena, file->note);
     map_insert(kept, slice_of_text(file->path), NULL)->pointer = (void *)reason;
     return true;
 }

@@ -16,8 +16,7 @@
 #define FILE_BYTES_MAX (16 * MIB)
 
 static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    const char *text = json_text(object, key);
-    return text ? arena_strdup(arena, text) : NULL;
+    return arena_strdup_or_null(arena, json_text(object, key));
 }
 
 // An entry that names no tier stands for everything.

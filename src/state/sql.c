@@ -96,8 +96,7 @@ const char *query_text(Query *query) {
 }
 
 const char *query_copy(Query *query, Arena *arena) {
-    const char *text = query_text(query);
-    return text ? arena_strdup(arena, text) : NULL;
+    return arena_strdup_or_null(arena, query_text(query));
 }
 
 Slice query_blob(Query *query) {
