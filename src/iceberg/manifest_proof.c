@@ -138,10 +138,29 @@ static bool is_as_meant(int64_t read, int64_t meant) {
     return meant == UNSET || read == meant;
 }
 
+// Of the fields that the specification has. A new list drops any other, as Iceberg's own writer does.
+static uint64_t hash_summaries(const AvroValue *array) {
+    enum { CONTAINS_NULL = 509, LOWER_BOUND, UPPER_BOUND, CONTAINS_NAN = 518 };
+    static const int32_t IDS[] = {CONTAINS_NULL, CONTAINS_NAN, LOWER_BOUND, UPPER_BOUND};
+    uint64_t hash = 1;
+    AvroItems items = {.bytes = cursor_of(array->bytes)};
+    while (avro_items_next(&items)) {
+        AvroValue summary = avro_value_read(&items.bytes, array->type->members[0].type);
+        for (size_t i = 0; summary.kind == AVRO_RECORD && i < COUNT_OF(IDS); i++) {
+            AvroValue field = {0};
+            Cursor bytes = cursor_of(summary.bytes);
+            avro_fields_read(&bytes, summary.type, &(AvroFields){&field, IDS[i], 1, AVRO_NO_ID});
+            uint64_t flag = field.kind == AVRO_NULL ? 2 : field.integer != 0;
+            hash = fold(hash, avro_is_bytes(&field) ? hash_bytes(field.bytes) : flag);
+        }
+    }
+    return hash;
+}
+
 static bool has_same_summaries(const AvroValue *read, AvroValue meant) {
-    if (read->kind != AVRO_ARRAY) return meant.kind == read->kind;
+    if (read->kind != AVRO_ARRAY || meant.kind != AVRO_ARRAY) return meant.kind == read->kind;
     if (!meant.type) meant.type = read->type;
-    return hash_array(read) == hash_array(&meant);
+    return hash_summaries(read) == hash_summaries(&meant);
 }
 
 static bool is_same_row(const ManifestFile *read, const ManifestFile *meant) {

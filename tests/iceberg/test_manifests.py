@@ -259,17 +259,24 @@ def test_a_new_manifest_too_large_to_hold_is_still_checked(dredge, seed_table):
     assert dredge.sanitized or result.peak_rss_bytes < (32 + 64) << 20
 
 
-def test_a_manifest_with_an_unknown_field_is_left_alone_by_name(dredge, sql_table):
-    table = sql_table().fill(3)
-    odd = manifests(metadata_of(table))[1]["manifest_path"]
-    with local(odd).open("rb") as file:
+def add_field(location, choose_record):
+    with local(location).open("rb") as file:
         reader = fastavro.reader(file)
         records, header = list(reader), dict(reader.metadata)
     schema = json.loads(header.pop("avro.schema"))
-    schema["fields"][-1]["type"]["fields"].append({"name": "new", "type": "int", "field-id": 199})
-    records[0]["data_file"]["new"] = 7
-    with local(odd).open("wb") as file:
+    choose_record(schema)["fields"].append({"name": "new", "type": "int", "field-id": 199, "default": 7})
+    with local(location).open("wb") as file:
         fastavro.writer(file, schema, records, header.pop("avro.codec"), metadata=header)
+
+
+def add_entry_field(location):
+    add_field(location, lambda schema: schema["fields"][-1]["type"])
+
+
+def test_a_manifest_with_an_unknown_field_is_left_alone_by_name(dredge, sql_table):
+    table = sql_table().fill(3)
+    odd = manifests(metadata_of(table))[1]["manifest_path"]
+    add_entry_field(odd)
     before = metadata_of(table)
 
     report = rewrite(dredge, table)
@@ -278,6 +285,20 @@ def test_a_manifest_with_an_unknown_field_is_left_alone_by_name(dredge, sql_tabl
     assert_same_entries(metadata_of(table), before)
     assert len(paths(metadata_of(table)) - {odd}) == 1
     assert odd in dredge("rewrite-manifests", *table.args).stdout
+
+
+def test_a_list_whose_summaries_have_an_unknown_field_keeps_the_known_ones(dredge, sql_table):
+    table = sql_table(partition_by=["part"]).fill(3, partitions=2)
+    odd = manifests(metadata_of(table))[1]
+    add_entry_field(odd["manifest_path"])
+    add_field(
+        tip(metadata_of(table))["manifest-list"],
+        lambda schema: next(f for f in schema["fields"] if f["name"] == "partitions")["type"][1]["items"],
+    )
+
+    assert rewrite(dredge, table)["outcome"] == "done"
+
+    assert odd in manifests(metadata_of(table))
 
 
 def test_a_table_that_compact_refuses_for_its_data_format_is_served(dredge, sql_table):
