@@ -37,7 +37,7 @@ static void add_skip(GroupJob *job, const char *path, FileTotal sources, Fault w
     const char *message = path && !strstr(why.message, path)
                               ? arena_printf(&job->arena, "%s: %s", path, why.message)
                               : arena_strdup(&job->arena, why.message);
-    const char *hint = why.hint ? arena_strdup(&job->arena, why.hint) : NULL;
+    const char *hint = arena_strdup_or_null(&job->arena, why.hint);
     Skip skip = {job->files.partition->label, path, sources, why.cause, message, hint};
     LIST_PUSH(&job->arena, &job->skips, skip);
 }

@@ -40,7 +40,7 @@ static bool resolve_prefix(const Table *table, const char *given, Arena *arena, 
 static bool resolve_version(Table *table, const char *at, Arena *arena, const char **out, Error *err) {
     const char *newest = table->info.version;
     if (!at || (newest && strcmp(at, newest) == 0)) {
-        *out = newest ? arena_strdup(arena, newest) : NULL;
+        *out = arena_strdup_or_null(arena, newest);
         return true;
     }
     Table *past;

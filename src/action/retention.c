@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "policy/values.h"
 
-#define DAY_MS ((int64_t)SECONDS_PER_DAY * 1000)
 #define DEFAULT_MARKER_AGE_MS (14 * DAY_MS)
 #define MARKER_PROPERTY "dredge.writer-marker-retention"
 #define SHORT_HINT "readers and writers may rely on it; --allow-short-retention accepts the risk"

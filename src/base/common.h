@@ -29,5 +29,10 @@ static_assert(sizeof(size_t) == 8, "file offsets are held in size_t");
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 
+#define SECOND_MS ((int64_t)1000)
+#define MINUTE_MS (60 * SECOND_MS)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+
 typedef __int128 Int128;
 typedef unsigned __int128 Uint128;

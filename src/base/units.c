@@ -5,11 +5,6 @@
 
 #include "base/text.h"
 
-#define SECOND_MS ((uint64_t)1000)
-#define MINUTE_MS (60 * SECOND_MS)
-#define HOUR_MS (60 * MINUTE_MS)
-#define DAY_MS (24 * HOUR_MS)
-
 typedef struct {
     const char *names[5];
     uint64_t factor;

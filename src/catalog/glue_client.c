@@ -149,7 +149,7 @@ CommitOutcome glue_write(GlueClient *client, const char *action, json_object *re
     return exchange.may_have_acted ? COMMIT_UNKNOWN : COMMIT_REJECTED;
 }
 
-static const char *copy_or_null(const char *text, Arena *arena) {
+static const char *copy_unless_empty(const char *text, Arena *arena) {
     return text && *text ? arena_strdup(arena, text) : NULL;
 }
 
@@ -159,9 +159,9 @@ bool glue_client_open(Env *env, const CatalogAddress *address, Arena *arena, Glu
     const char *region = strsep(&id, "/"), *public_url;
     *out = (GlueClient){
         .env = env,
-        .url = copy_or_null(aws_endpoint(properties, "glue", arena), arena),
-        .region = copy_or_null(*region ? region : aws_region(properties, "glue", arena), arena),
-        .catalog_id = copy_or_null(id && *id ? id : properties_get(properties, "glue.id"), arena),
+        .url = copy_unless_empty(aws_endpoint(properties, "glue", arena), arena),
+        .region = copy_unless_empty(*region ? region : aws_region(properties, "glue", arena), arena),
+        .catalog_id = copy_unless_empty(id && *id ? id : properties_get(properties, "glue.id"), arena),
     };
     if (!out->region || strpbrk(region, "@:?")) {
         error_set(err, CAUSE_INVALID, "the Glue catalog has no region");

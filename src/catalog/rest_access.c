@@ -90,7 +90,7 @@ static Properties properties_for(const RestClient *client, json_object *reply, c
 
 const char *rest_access_token(RestAccess *access, Arena *arena) {
     pthread_mutex_lock(&access->lock);
-    const char *token = access->token ? arena_strdup(arena, access->token) : NULL;
+    const char *token = arena_strdup_or_null(arena, access->token);
     pthread_mutex_unlock(&access->lock);
     return token;
 }
@@ -142,7 +142,7 @@ static void remember(RestAccess *access, const Properties *config) {
     const char *token = properties_get(config, "token");
     pthread_mutex_lock(&access->lock);
     arena_reset(arena);
-    access->token = token ? arena_strdup(arena, token) : NULL;
+    access->token = arena_strdup_or_null(arena, token);
     access->credentials_url = credentials_url(access, config, arena);
     access->settings = (Properties){0};
     take_settings(&access->client->served, &access->settings, arena);

@@ -244,7 +244,7 @@ static bool current_authorization(RestAuth *auth, Arena *arena, const char **out
     pthread_mutex_lock(&auth->lock);
     bool is_due = !auth->authorization || (auth->renew_us && monotonic_us() >= auth->renew_us);
     bool ok = !is_due || !auth->source.url || fetch_token(auth, err);
-    *out = auth->authorization ? arena_strdup(arena, auth->authorization) : NULL;
+    *out = arena_strdup_or_null(arena, auth->authorization);
     pthread_mutex_unlock(&auth->lock);
     return ok;
 }

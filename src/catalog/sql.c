@@ -232,7 +232,7 @@ bool catalog_sql_open(Env *env, Store *store, SqlDriver *driver, const char *cat
     SqlCatalog *self = heap_alloc(sizeof *self);
     self->catalog = (Catalog){.ops = &OPS, .env = env, .store = store, .database_file = driver->file};
     self->driver = driver;
-    self->wanted_name = catalog_name ? arena_strdup(&self->arena, catalog_name) : NULL;
+    self->wanted_name = arena_strdup_or_null(&self->arena, catalog_name);
     if (!write_statements(self, err) || !choose_catalog(self, &self->scratch, err)) {
         close_catalog(&self->catalog);
         return false;

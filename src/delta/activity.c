@@ -71,7 +71,7 @@ static bool count_recent(const Timeline *timeline, size_t end, Arena *arena, Act
                                .into = ARENA_NEW(arena, uint8_t, size)};
     }
     if (count && !store_read(log->store, reads, count, err)) return false;
-    int64_t day_ago_ms = env_now_ms(timeline->snapshot->table.env) - ACTIVITY_DAY_MS;
+    int64_t day_ago_ms = env_now_ms(timeline->snapshot->table.env) - DAY_MS;
     for (size_t i = 0; i < end; i++) out->day_commits += timeline->file_times_ms[i] > day_ago_ms;
     for (size_t i = 0; i < count; i++) {
         CommitSummary summary;

@@ -17,7 +17,7 @@ bool commit_info_decode(Slice body, Arena *arena, CommitInfo *out, Error *err) {
     json_object *json = NULL;
     if (!json_parse(body, &json, err)) return false;
     const char *operation = json_text(json, "operation");
-    out->operation = operation ? arena_strdup(arena, operation) : NULL;
+    out->operation = arena_strdup_or_null(arena, operation);
     if (!json_integer(json, "inCommitTimestamp", &out->timestamp_ms)) out->timestamp_ms = NOT_GIVEN;
     json_object_put(json);
     return true;

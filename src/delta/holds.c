@@ -3,8 +3,6 @@
 #include "base/calendar.h"
 #include "base/text.h"
 
-#define DAY_MS ((int64_t)SECONDS_PER_DAY * 1000)
-
 bool holds_own_age(const Snapshot *snapshot, Cleanup cleanup, int64_t *age_ms, Error *err) {
     const Metadata *metadata = &snapshot->metadata;
     return (cleanup == CLEANUP_METADATA ? metadata_log_retention(metadata, age_ms, err)

@@ -8,7 +8,6 @@
 #include "table/partition_limit.h"
 
 #define MAPPING_PROPERTY "delta.columnMapping.mode"
-#define DAY_MS ((int64_t)SECONDS_PER_DAY * 1000)
 
 const char *metadata_property(const Metadata *metadata, const char *key) {
     const MapEntry *entry = map_find(&metadata->properties, slice_of_text(key));

@@ -50,7 +50,7 @@ bool domain_decode(Slice body, Arena *arena, const char **name, const char **con
     if (!json_parse(body, &domain, err)) return false;
     const char *given_name = json_text(domain, "domain");
     const char *text = json_text(domain, "configuration");
-    *name = given_name ? arena_strdup(arena, given_name) : NULL;
+    *name = arena_strdup_or_null(arena, given_name);
     *configuration = json_flag(domain, "removed") ? NULL : arena_strdup(arena, text ? text : "");
     json_object_put(domain);
     if (!*name) error_set(err, CAUSE_CORRUPT, "domainMetadata action without a domain");

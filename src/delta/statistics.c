@@ -9,7 +9,6 @@
 #define INDEXED_COLUMNS_DEFAULT 32
 #define PREFIX_LENGTH_DEFAULT 32
 #define CODE_POINT_MAX 0x10FFFF
-#define MILLIS_PER_DAY ((int64_t)SECONDS_PER_DAY * 1000)
 
 static Slice address_key(const Field *const *field) {
     return slice_of((const void *)field, sizeof(void *));
@@ -139,7 +138,7 @@ static bool has_four_digit_year(int64_t days) {
 // Readers keep milliseconds only, and not all of them allow for a maximum that was rounded down.
 static bool encode_timestamp_bound(Encoder *encoder, const Field *field, int64_t micros) {
     int64_t millis = floor_divide(micros, 1000) + (encoder->section == SECTION_MAX && micros % 1000 != 0);
-    if (!has_four_digit_year(floor_divide(millis, MILLIS_PER_DAY))) return false;
+    if (!has_four_digit_year(floor_divide(millis, DAY_MS))) return false;
     TimeText time = calendar_format_timestamp(floor_divide(millis, 1000),
                                               (int32_t)floor_remainder(millis, 1000) * 1000000, 3);
     buffer_printf(&encoder->text, "\"%s%s\"", time.text, field->is_utc ? "Z" : "");

@@ -21,7 +21,7 @@ static void count_commits(SnapshotList line, int64_t now_ms, Activity *out) {
         }
         int64_t files = claimed(snapshot, "added-data-files") + claimed(snapshot, "added-delete-files");
         out->last_write_ms = MAX(out->last_write_ms, snapshot->timestamp_ms);
-        out->day_commits += snapshot->timestamp_ms > now_ms - ACTIVITY_DAY_MS;
+        out->day_commits += snapshot->timestamp_ms > now_ms - DAY_MS;
         if (i < ACTIVITY_RECENT_COMMITS) {
             out->recent_commits++;
             out->recent_files += files;

@@ -117,7 +117,7 @@ static PlannedVersion describe(const Snapshot *snapshot, const Hold *hold, Arena
     const char *operation = json_text(snapshot->summary, "operation");
     return (PlannedVersion){.version = number_text(arena, snapshot->id),
                             .time_ms = snapshot->timestamp_ms,
-                            .operation = operation ? arena_strdup(arena, operation) : NULL,
+                            .operation = arena_strdup_or_null(arena, operation),
                             .reason = hold ? arena_strdup(arena, hold->name) : NULL};
 }
 

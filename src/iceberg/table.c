@@ -157,7 +157,7 @@ bool iceberg_open(Env *env, Store *store, Catalog *catalog, const char *name, Op
     table->table = (Table){.ops = &OPS, .env = env, .store = store};
     table->catalog = catalog;
     table->name = arena_strdup(arena, name);
-    table->branch = options.branch ? arena_strdup(arena, options.branch) : NULL;
+    table->branch = arena_strdup_or_null(arena, options.branch);
     table->partitions.by_key.arena = arena;
     table->censuses = (Censuses){.by_manifest.arena = arena, .partitions = &table->partitions};
     avro_schemas_init(&table->avro_schemas, env->budget);

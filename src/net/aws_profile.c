@@ -1,10 +1,10 @@
 #include "net/aws_profile.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/small_file.h"
 #include "base/text.h"
 #include "net/aws.h"
 
@@ -27,19 +27,10 @@ static char *trimmed(char *text) {
 }
 
 bool aws_file_read(const char *path, Arena *arena, char **out, Error *err) {
-    FILE *file = fopen(path, "re");
-    if (!file) return error_from_errno(err, errno, "%s", path);
-    Buffer text = {0};
-    while (text.size <= FILE_BYTES_MAX && !feof(file) && !ferror(file)) {
-        uint8_t *room = buffer_room(&text, 4 * KIB);
-        text.size += fread(room, 1, 4 * KIB, file);
-    }
-    bool ok = !ferror(file) || error_from_errno(err, errno, "%s", path);
-    if (ok && text.size > FILE_BYTES_MAX) ok = error_set(err, CAUSE_LIMIT, "%s is larger than 1 MiB", path);
-    if (ok) *out = trimmed(arena_text(arena, buffer_slice(&text)));
-    buffer_free(&text);
-    (void)fclose(file);
-    return ok;
+    Slice text;
+    if (!small_file_read(path, FILE_BYTES_MAX, arena, &text, err)) return false;
+    *out = trimmed(arena_text(arena, text));
+    return true;
 }
 
 static AwsSection *find_section(const AwsProfiles *profiles, const char *kind, const char *name) {

@@ -132,19 +132,15 @@ static void start_thread(HttpClient *client) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static const char *copy_of(const char *text, Arena *arena) {
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 HttpClient *http_client_new(Env *env, const HttpOptions *options) {
     HttpClient *client = heap_alloc(sizeof *client);
     Arena *arena = &client->arena;
     client->env = env;
     client->options = (HttpOptions){
-        .ca_file = copy_of(options->ca_file, arena),
-        .certificate_file = copy_of(options->certificate_file, arena),
-        .key_file = copy_of(options->key_file, arena),
-        .proxy = copy_of(options->proxy, arena),
+        .ca_file = arena_strdup_or_null(arena, options->ca_file),
+        .certificate_file = arena_strdup_or_null(arena, options->certificate_file),
+        .key_file = arena_strdup_or_null(arena, options->key_file),
+        .proxy = arena_strdup_or_null(arena, options->proxy),
         .connect_timeout_ms =
             options->connect_timeout_ms ? options->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS,
         .stall_timeout_ms = options->stall_timeout_ms ? options->stall_timeout_ms : DEFAULT_STALL_TIMEOUT_MS,

@@ -2,9 +2,6 @@
 
 #include "base/calendar.h"
 
-#define MINUTE_MS ((int64_t)60 * 1000)
-#define HOUR_MS (60 * MINUTE_MS)
-#define DAY_MS (24 * HOUR_MS)
 #define WEEKDAY_OF_EPOCH 3  // 1970-01-01 was a Thursday.
 
 static const char *const ACTION_NAMES[ACTION_COUNT] = {

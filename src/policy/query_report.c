@@ -98,7 +98,7 @@ static bool decode_object(json_object *json, int64_t now_ms, Arena *arena, Query
         return error_set(err, CAUSE_INVALID, "it is not a JSON object");
     bool is_scan = json_member(json, "table-name") || json_member(json, "metrics");
     const char *table = json_text(json, is_scan ? "table-name" : "table");
-    out->table = table ? arena_strdup(arena, table) : NULL;
+    out->table = arena_strdup_or_null(arena, table);
     return is_scan ? decode_scan(json, now_ms, arena, out, err) : decode_plain(json, arena, out, err);
 }
 

@@ -150,7 +150,7 @@ const char *value_duration_text(int64_t ms, Arena *arena) {
     static const struct {
         int64_t ms;
         const char *name;
-    } UNITS[] = {{86400000, "d"}, {3600000, "h"}, {60000, "m"}, {1000, "s"}, {1, "ms"}};
+    } UNITS[] = {{DAY_MS, "d"}, {HOUR_MS, "h"}, {MINUTE_MS, "m"}, {SECOND_MS, "s"}, {1, "ms"}};
     const char *text = "";
     for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
         int64_t count = ms / UNITS[i].ms;

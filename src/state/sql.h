@@ -5,10 +5,6 @@
 
 #include "state/state.h"
 
-#define MINUTE_MS ((int64_t)60 * 1000)
-#define HOUR_MS (60 * MINUTE_MS)
-#define DAY_MS (24 * HOUR_MS)
-
 struct State {
     Env *env;
     Arena arena;

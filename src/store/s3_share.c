@@ -66,7 +66,7 @@ bool s3_share(Store *router, const char *location, bool with_keys, Arena *arena,
     const char *prefix = target.access->grant.prefix;
     bool ok = true;
     if (!has_prefix(list, prefix)) {
-        SharedAccess shared = {.prefix = prefix ? arena_strdup(arena, prefix) : NULL};
+        SharedAccess shared = {.prefix = arena_strdup_or_null(arena, prefix)};
         share_settings(target.access, arena, &shared.properties);
         ok = !with_keys || share_keys(target.access, arena, &shared.properties, err);
         if (ok) LIST_PUSH(arena, list, shared);

@@ -6,14 +6,13 @@
 typedef struct Table Table;
 
 #define ACTIVITY_RECENT_COMMITS 16
-#define ACTIVITY_DAY_MS ((int64_t)24 * 3600 * 1000)
 
 typedef struct {
     // Of other writers: since dredge last compacted, as far back as the history goes.
     int64_t new_commits, new_files, new_bytes;
     int64_t last_write_ms;
     int64_t recent_commits, recent_files;  // Theirs among the last ACTIVITY_RECENT_COMMITS.
-    int64_t day_commits;  // Theirs within ACTIVITY_DAY_MS. For Delta, any before the recent ones counts as
+    int64_t day_commits;  // Theirs within DAY_MS. For Delta, any before the recent ones counts as
                           // theirs.
     int64_t last_compaction_ms;
 

@@ -6,7 +6,6 @@
 #include "rewrite/rewrite.h"
 
 #define FILES_MAX 8
-#define DAY_MS ((int64_t)24 * 3600 * 1000)
 
 static bool are_short(const Trial *trial, const RewriteTask *task) {
     for (const Source *source = task->sources; source < task->sources + task->source_count; source++) {

@@ -3,8 +3,6 @@
 #include "expect.h"
 #include "scratch.h"
 
-#define MINUTE_MS ((int64_t)60 * 1000)
-
 typedef struct {
     Clock clock;
     int64_t now_ms;
