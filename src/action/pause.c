@@ -12,11 +12,6 @@ static const char *pause_path(Table *table, Arena *arena) {
     return path_join(arena, lease_folder(table, arena).path, CLAIM_PAUSE_NAME);
 }
 
-static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    const char *text = json_text(object, key);
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 bool pause_read(Table *table, Arena *arena, PauseChange *out, Error *err) {
     *out = (PauseChange){.scope = PAUSE_TABLE};
     const char *path = pause_path(table, arena);
@@ -27,8 +22,8 @@ bool pause_read(Table *table, Arena *arena, PauseChange *out, Error *err) {
     Error ignored;
     if (out->is_paused && store_read_all(table->store, path, FILE_BYTES_MAX, arena, &text, &ignored) &&
         json_parse(text, &object, &ignored)) {
-        out->by = copy_text(object, "by", arena);
-        out->reason = copy_text(object, "reason", arena);
+        out->by = json_copy_text(object, "by", arena);
+        out->reason = json_copy_text(object, "reason", arena);
         out->is_alarm = json_flag(object, "alarm");
         json_integer(object, "paused_ms", &out->changed_ms);
         json_object_put(object);

@@ -157,6 +157,10 @@ const char *json_text(json_object *object, const char *key) {
     return strlen(text) == (size_t)json_object_get_string_len(member) ? text : NULL;
 }
 
+const char *json_copy_text(json_object *object, const char *key, Arena *arena) {
+    return arena_strdup_or_null(arena, json_text(object, key));
+}
+
 bool json_integer(json_object *object, const char *key, int64_t *out) {
     json_object *member = typed_member(object, key, json_type_int);
     if (!member || json_object_get_uint64(member) > INT64_MAX) return false;

@@ -17,6 +17,7 @@ Slice json_encode(json_object *value, Arena *arena);
 // short.
 json_object *json_member(json_object *object, const char *key);
 const char *json_text(json_object *object, const char *key);
+const char *json_copy_text(json_object *object, const char *key, Arena *arena);
 bool json_integer(json_object *object, const char *key, int64_t *out);
 bool json_flag(json_object *object, const char *key);
 size_t json_length(json_object *array);

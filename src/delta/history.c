@@ -16,11 +16,6 @@ typedef struct {
     PathSet *looked_at[FATE_COUNT];
 } Summary;
 
-static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    const char *text = json_text(object, key);
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 // A commitInfo may hold anything, so whatever has an unexpected type is passed over.
 static bool summarise_commit_info(Summary *summary, Slice body, Error *err) {
     static const Detail DETAILS[] = {
@@ -28,13 +23,13 @@ static bool summarise_commit_info(Summary *summary, Slice body, Error *err) {
     Version *version = &summary->version;
     json_object *info = NULL;
     if (!json_parse(body, &info, err)) return false;
-    version->operation = copy_text(info, "operation", summary->arena);
-    version->run_id = copy_text(info, RUN_ID_KEY, summary->arena);
+    version->operation = json_copy_text(info, "operation", summary->arena);
+    version->run_id = json_copy_text(info, RUN_ID_KEY, summary->arena);
     int64_t number = 0;
     if (json_integer(info, "readVersion", &number))
         version->parent = arena_printf(summary->arena, "%" PRId64, number);
     for (size_t i = 0; i < COUNT_OF(DETAILS); i++) {
-        const char *value = copy_text(info, DETAILS[i].value, summary->arena);
+        const char *value = json_copy_text(info, DETAILS[i].value, summary->arena);
         if (value) LIST_PUSH(summary->arena, &version->details, (Detail){DETAILS[i].key, value});
     }
     json_object_put(info);

@@ -17,11 +17,6 @@ static int64_t bytes_of(const Snapshot *snapshot, const char *key, int64_t data_
     return bytes == UNSET || snapshot_figure(snapshot, delete_files_key) > 0 ? -1 : bytes;
 }
 
-static const char *summary_text(const Snapshot *snapshot, const char *key, Arena *arena) {
-    const char *text = json_text(snapshot->summary, key);
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 static void add_details(const Metadata *metadata, const Snapshot *snapshot, Arena *arena, Version *version) {
     static const Detail FROM_SUMMARY[] = {{"added_rows", "added-records"},
                                           {"removed_rows", "deleted-records"},
@@ -32,7 +27,7 @@ static void add_details(const Metadata *metadata, const Snapshot *snapshot, Aren
         LIST_PUSH(arena, &version->details,
                   (Detail){"sequence_number", number_text(arena, snapshot->sequence)});
     for (size_t i = 0; i < COUNT_OF(FROM_SUMMARY); i++) {
-        const char *text = summary_text(snapshot, FROM_SUMMARY[i].value, arena);
+        const char *text = json_copy_text(snapshot->summary, FROM_SUMMARY[i].value, arena);
         if (text) LIST_PUSH(arena, &version->details, (Detail){FROM_SUMMARY[i].key, text});
     }
 }
@@ -42,8 +37,8 @@ static Version describe_snapshot(const Metadata *metadata, const Snapshot *snaps
                        .parent =
                            snapshot->parent_id == UNSET ? NULL : number_text(arena, snapshot->parent_id),
                        .time_ms = snapshot->timestamp_ms,
-                       .operation = summary_text(snapshot, "operation", arena),
-                       .run_id = summary_text(snapshot, RUN_ID_KEY, arena),
+                       .operation = json_copy_text(snapshot->summary, "operation", arena),
+                       .run_id = json_copy_text(snapshot->summary, RUN_ID_KEY, arena),
                        .added_files = change_of(snapshot, "added-data-files"),
                        .removed_files = change_of(snapshot, "deleted-data-files")};
     version.added_bytes = bytes_of(snapshot, "added-files-size", version.added_files, "added-delete-files");

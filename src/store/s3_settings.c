@@ -48,13 +48,10 @@ static bool parse_timeout(const Properties *properties, const char *key_in_secon
     return true;
 }
 
-static const char *copy_of(const char *text, Arena *arena) {
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 static bool parse_connections(const Properties *properties, Arena *arena, HttpOptions *out, Error *err) {
-    out->ca_file = copy_of(aws_ca_file(properties, "s3", arena), arena);
-    out->proxy = copy_of(PROPERTY(properties, "s3.proxy-uri", "http-client.proxy-endpoint"), arena);
+    out->ca_file = arena_strdup_or_null(arena, aws_ca_file(properties, "s3", arena));
+    out->proxy =
+        arena_strdup_or_null(arena, PROPERTY(properties, "s3.proxy-uri", "http-client.proxy-endpoint"));
     if (out->proxy) (void)uri_redacted(out->proxy, arena);  // Notes its password.
     double connections = 0;
     bool ok = parse_timeout(properties, "s3.connect-timeout", "http-client.apache.connection-timeout-ms",
