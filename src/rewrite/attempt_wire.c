@@ -25,9 +25,7 @@ static void put_column(Buffer *out, const ColumnStats *column) {
 }
 
 static bool is_integer_of(Scalar value, size_t size_bytes) {
-    return value.kind == SCALAR_INTEGER &&
-           (size_bytes >= sizeof value.integer ||
-            value.integer >> (8 * size_bytes - 1) == (value.integer < 0 ? -1 : 0));
+    return value.kind == SCALAR_INTEGER && integer_fits(value.integer, size_bytes);
 }
 
 static bool can_bound(const Field *field, Scalar value) {

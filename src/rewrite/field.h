@@ -88,6 +88,10 @@ const Field *field_by_path(const Field *schema, const char *path);
 const char *field_display_name(const Field *field);
 // "long", "decimal(9,2)", "timestamptz": for messages.
 const char *field_type_name(const Field *field, Arena *arena);
+// Whether two's complement holds the value in that many bytes, one or more.
+static inline bool integer_fits(Int128 value, size_t size_bytes) {
+    return size_bytes >= sizeof value || value >> (8 * size_bytes - 1) == (value < 0 ? -1 : 0);
+}
 // The fewest bytes that hold any decimal of this precision.
 int32_t decimal_size(int32_t precision);
 

@@ -155,7 +155,7 @@ static bool store_integer(const ParquetNode *leaf, Int128 value, ValueBuffer *ou
     size_t size = out->value_size;
     bool is_decimal_bytes = leaf->physical == PHYSICAL_FIXED && leaf->annotation.kind == LOGICAL_DECIMAL;
     if (leaf->physical > PHYSICAL_INT64 && !is_decimal_bytes) return false;
-    if (size < sizeof value && (value >> (8 * size - 1)) != (value < 0 ? -1 : 0)) return false;
+    if (!integer_fits(value, size)) return false;
     uint8_t bytes[sizeof value];
     if (is_decimal_bytes)
         decimal_encode(value, size, bytes);

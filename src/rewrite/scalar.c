@@ -88,16 +88,11 @@ static bool parse_real(const Field *field, Slice text, double *out) {
     return is_word || isfinite(*out);
 }
 
-static bool fits_bits(Int128 value, int bits) {
-    Int128 limit = (Int128)1 << (bits - 1);
-    return value >= -limit && value < limit;
-}
-
-static bool parse_signed(Slice text, int bits, Int128 *out) {
+static bool parse_signed(Slice text, size_t size_bytes, Int128 *out) {
     int64_t value;
     if (!text_to_int64(text, &value)) return false;
     *out = value;
-    return fits_bits(value, bits);
+    return integer_fits(value, size_bytes);
 }
 
 static bool parse_temporal(const Field *field, Slice text, Int128 *out) {
@@ -105,7 +100,7 @@ static bool parse_temporal(const Field *field, Slice text, Int128 *out) {
     if (field->type == TYPE_DATE) {
         if (!calendar_parse_date(text, &whole)) return false;
         *out = whole;
-        return fits_bits(whole, 32);
+        return integer_fits(whole, sizeof(int32_t));
     }
     if (field->type == TYPE_TIME) {
         if (!calendar_parse_time(text, &whole)) return false;
@@ -115,7 +110,7 @@ static bool parse_temporal(const Field *field, Slice text, Int128 *out) {
     int32_t nanos;
     if (!calendar_parse_timestamp(text, &whole, &nanos)) return false;
     *out = (Int128)whole * ticks_per_second(field) + nanos / nanos_per_tick(field);
-    return nanos % nanos_per_tick(field) == 0 && fits_bits(*out, 64);
+    return nanos % nanos_per_tick(field) == 0 && integer_fits(*out, sizeof(int64_t));
 }
 
 static bool parse_bytes(const Field *field, Slice text, Arena *arena, Slice *out) {
@@ -134,10 +129,10 @@ static bool parse_value(const Field *field, Slice text, Arena *arena, Scalar *ou
     case TYPE_BOOLEAN:
         out->integer = text_is_any_case(text, "true");
         return out->integer || text_is_any_case(text, "false");
-    case TYPE_INT8: return parse_signed(text, 8, &out->integer);
-    case TYPE_INT16: return parse_signed(text, 16, &out->integer);
-    case TYPE_INT32: return parse_signed(text, 32, &out->integer);
-    case TYPE_INT64: return parse_signed(text, 64, &out->integer);
+    case TYPE_INT8: return parse_signed(text, sizeof(int8_t), &out->integer);
+    case TYPE_INT16: return parse_signed(text, sizeof(int16_t), &out->integer);
+    case TYPE_INT32: return parse_signed(text, sizeof(int32_t), &out->integer);
+    case TYPE_INT64: return parse_signed(text, sizeof(int64_t), &out->integer);
     case TYPE_DECIMAL: return parse_decimal(field, text, &out->integer);
     case TYPE_DATE:
     case TYPE_TIME:

@@ -52,7 +52,7 @@ static int32_t murmur3(Slice bytes) {
 static int32_t hash_decimal(Int128 unscaled) {
     uint8_t bytes[sizeof unscaled];
     size_t size = 1;
-    while (size < sizeof bytes && unscaled >> (8 * size - 1) != (unscaled < 0 ? -1 : 0)) size++;
+    while (!integer_fits(unscaled, size)) size++;
     decimal_encode(unscaled, size, bytes);
     return murmur3(slice_of(bytes, size));
 }
