@@ -137,6 +137,8 @@ static bool decode_footer(Slice footer, const ParquetSchema *likely, Arena *aren
     for (ThriftField f = {0}; thrift_next(c, &f);) {
         if (f.id == 2 && !file->schema.root && thrift_expect(c, f, THRIFT_LIST)) {
             if (!decode_schema(c, likely, arena, &file->schema, err)) return false;
+        } else if (f.id == 3 && f.type == THRIFT_I64) {
+            file->stated_rows = (uint64_t)cursor_zigzag(c);
         } else if (f.id == 4 && file->schema.root && !file->row_groups) {
             file->row_group_count = count_row_groups(&d, f);
             file->row_groups = ARENA_NEW(arena, ParquetRowGroup, file->row_group_count);

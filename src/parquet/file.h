@@ -37,7 +37,8 @@ typedef struct {
     uint64_t size_bytes;
     Slice resident;  // The whole file if it is in memory, else empty.
     ParquetSchema schema;
-    uint64_t rows;  // The sum over the row groups.
+    uint64_t rows;         // The sum over the row groups.
+    uint64_t stated_rows;  // The footer's own total, by which some readers count. Only the proof reads it.
     ParquetRowGroup *row_groups;
     size_t row_group_count;
     KeyValue *properties;

@@ -181,7 +181,8 @@ static bool has_shape(const FileCheck *f) {
     Buffer schema = {0};
     parquet_schema_encode(&f->job->layout.schema, &schema);
     bool same = slice_equal(buffer_slice(&schema), f->file.schema.encoded) &&
-                f->file.rows == f->output->rows && f->file.row_group_count == f->output->row_group_count;
+                f->file.rows == f->output->rows && f->file.stated_rows == f->file.rows &&
+                f->file.row_group_count == f->output->row_group_count;
     buffer_free(&schema);
     for (size_t g = 0; same && g < f->file.row_group_count; g++)
         same = f->file.row_groups[g].chunks->bytes.offset == f->output->row_group_offsets[g];

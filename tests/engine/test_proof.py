@@ -29,6 +29,11 @@ def long(row):
     return struct.pack("<q", 7_000_000 + row)
 
 
+def total_rows(count):
+    """As the footer has it, before a list of one row group."""
+    return bytes([0x16, 2 * count, 0x19, 0x1C])
+
+
 def swapped(data, a, b):
     assert a in data and b in data
     return b.join(part.replace(b, a) for part in data.split(a))
@@ -59,6 +64,10 @@ FAULTS = {
     "a wrong bound in the page index": (
         lambda data, _: with_last_replaced(data, b"kind-a", b"kind-b", skip=1),
         "page's statistics",
+    ),
+    "a wrong total of rows in the footer": (
+        lambda data, _: with_last_replaced(data, total_rows(ROWS), total_rows(ROWS - 1)),
+        "not as written",
     ),
     "a renamed column": (lambda data, _: data.replace(b"\x05right", b"\x05wrong"), "schema"),
 }
