@@ -9,6 +9,9 @@ foreach(source ${UNIT_TESTS})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_compile_definitions(state_version1_test PRIVATE DUMP="${CMAKE_CURRENT_SOURCE_DIR}/state/version1.sql")
+foreach(function pack_run sink_choose_codec projector_start file_writer_add proof_check sort_check)
+  target_link_options(proof_test PRIVATE LINKER:--wrap=${function})
+endforeach()
 
 # Each tools/*.c is a program that the Python tests drive.
 file(GLOB TOOLS CONFIGURE_DEPENDS tools/*.c)

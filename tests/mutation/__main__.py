@@ -1,4 +1,4 @@
-"""Takes each deletion guard and conflict check out in turn, and confirms that its test then fails."""
+"""Takes each guard out in turn, and confirms that its test then fails."""
 
 import argparse
 import os
