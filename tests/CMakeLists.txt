@@ -9,7 +9,8 @@ foreach(source ${UNIT_TESTS})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_compile_definitions(state_version1_test PRIVATE DUMP="${CMAKE_CURRENT_SOURCE_DIR}/state/version1.sql")
-foreach(function pack_run sink_choose_codec projector_start file_writer_add proof_check sort_check)
+foreach(function pack_run sink_choose_codec projector_start file_writer_add chunk_encode_metadata
+        chunk_encode_column_index proof_check sort_check)
   target_link_options(proof_test PRIVATE LINKER:--wrap=${function})
 endforeach()
 

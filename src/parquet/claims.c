@@ -1,6 +1,7 @@
 #include "parquet/claims.h"
 
 #include "parquet/bloom.h"
+#include "parquet/page_header.h"
 #include "parquet/thrift.h"
 
 typedef struct {
@@ -23,10 +24,32 @@ static void decode_statistics(Cursor *c, StatedStatistics *s) {
     s->has_bounds = bounds > 0;
 }
 
+static void decode_page_count(Cursor *c, ChunkClaims *claims) {
+    uint64_t type = 0, encoding = 0, count = 0;
+    for (ThriftField f = {0}; thrift_next(c, &f);) {
+        switch (f.id) {
+        case 1: type = thrift_size(c, f); break;
+        case 2: encoding = thrift_size(c, f); break;
+        case 3: count = thrift_size(c, f); break;
+        default: thrift_skip(c, f);
+        }
+    }
+    if (type != PAGE_DATA && type != PAGE_DATA_V2) return;
+    bool is_indexed = encoding == ENCODING_RLE_DICTIONARY || encoding == ENCODING_PLAIN_DICTIONARY;
+    *(is_indexed ? &claims->indexed_pages : &claims->plain_pages) += count;
+}
+
+static void decode_page_counts(Cursor *c, ChunkClaims *claims) {
+    ThriftField element;
+    for (size_t left = thrift_list(c, &element); left; left--) decode_page_count(c, claims);
+}
+
 static void decode_metadata(Cursor *c, ChunkClaims *claims, Places *places) {
     for (ThriftField f = {0}; thrift_next(c, &f);) {
         if (f.id == 12 && thrift_expect(c, f, THRIFT_STRUCT))
             decode_statistics(c, &claims->statistics);
+        else if (f.id == 13 && thrift_expect(c, f, THRIFT_LIST))
+            decode_page_counts(c, claims);
         else if (f.id == 14)
             places->bloom_filter.offset = thrift_size(c, f);
         else if (f.id == 15)
@@ -92,6 +115,10 @@ static void decode_page_claim(Cursor *c, int32_t list_id, ThriftField element, P
 static bool decode_column_index(Slice bytes, ChunkClaims *claims) {
     Cursor c = cursor_of(bytes);
     for (ThriftField f = {0}, element; thrift_next(&c, &f);) {
+        if (f.id == 4) {
+            claims->has_ordered_bounds = thrift_integer(&c, f) != 0;
+            continue;
+        }
         if (f.type != THRIFT_LIST || f.id < 1 || f.id > 5) {
             thrift_skip(&c, f);
             continue;

@@ -1,5 +1,5 @@
 // claims.h: what a file says about a column chunk, on which readers skip data unseen: statistics, the page
-// index and the bloom filter.
+// index, the bloom filter, and whether the dictionary holds every value.
 #pragma once
 
 #include "parquet/file.h"
@@ -21,7 +21,9 @@ typedef struct {
     StatedStatistics statistics;
     PageClaims *pages;  // None without an offset index.
     size_t page_count;
-    Slice bloom_bits;  // Empty if there is no filter.
+    bool has_ordered_bounds;              // Readers would search the pages' bounds by halves.
+    uint64_t indexed_pages, plain_pages;  // The data pages that use the dictionary, and the others.
+    Slice bloom_bits;                     // Empty if there is no filter.
 } ChunkClaims;
 
 MUST_USE bool claims_read(const ParquetFile *file, const ParquetChunk *chunk, Arena *arena, ChunkClaims *out,

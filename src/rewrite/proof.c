@@ -30,9 +30,8 @@ typedef struct {
     const ParquetNode *leaf;
     const ColumnStats *recorded;
     ChunkClaims claims;
-    size_t pages;
+    size_t pages, plain_pages;
     uint64_t rows;
-    bool saw_plain;
     Bounds page_bounds, bounds;
     ChunkFacts facts;
 } ChunkCheck;
@@ -53,9 +52,9 @@ static bool statistics_hold(const StatedStatistics *stated, const Bounds *bounds
 }
 
 static bool check_page(ChunkCheck *c, const Page *page, ByteRange place, Error *err) {
-    if (page->dictionary && c->saw_plain)
+    if (page->dictionary && c->plain_pages)
         return differs(err, "a dictionary-encoded page follows a PLAIN one");
-    c->saw_plain |= !page->dictionary;
+    c->plain_pages += !page->dictionary;
     if (c->pages == c->claims.page_count) return differs(err, "the page index lacks a page");
     const PageClaims *claims = &c->claims.pages[c->pages++];
     if (claims->bytes.offset != place.offset || claims->bytes.size != place.size ||
@@ -94,6 +93,10 @@ static bool check_chunk_end(ChunkCheck *c, Error *err) {
     c->facts.nans = c->bounds.nan_count;
     if (c->pages != c->claims.page_count)
         return differs(err, "the page index names a page that is not there");
+    if (c->claims.plain_pages != c->plain_pages || c->claims.indexed_pages != c->pages - c->plain_pages)
+        return differs(err, "the footer miscounts the pages that use the dictionary");
+    if (c->claims.has_ordered_bounds)
+        return differs(err, "the page index claims an order, which dredge never does");
     if (!statistics_hold(&c->claims.statistics, &c->bounds, c->facts.nulls, parquet_value_size(c->leaf)))
         return differs(err, "the footer's statistics do not hold for the values");
     return (recorded_bound_holds(c, c->recorded->min, &c->bounds.min, 1, &c->facts.reaches_min) &&

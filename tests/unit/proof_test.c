@@ -58,6 +58,9 @@ typedef enum {
     PAGE_MIN,
     PAGE_NULLS,
     PAGE_ALL_NULL,
+    PAGE_ORDER,
+    UNCOUNTED_PLAIN_PAGE,
+    UNCOUNTED_INDEXED_PAGE,
     FOOTER_MIN,
     FOOTER_MAX,
     FOOTER_BOUND_SIZE,
@@ -215,6 +218,8 @@ __typeof__(pack_run) __real_pack_run, __wrap_pack_run;
 __typeof__(sink_choose_codec) __real_sink_choose_codec, __wrap_sink_choose_codec;
 __typeof__(projector_start) __real_projector_start, __wrap_projector_start;
 __typeof__(file_writer_add) __real_file_writer_add, __wrap_file_writer_add;
+__typeof__(chunk_encode_metadata) __real_chunk_encode_metadata, __wrap_chunk_encode_metadata;
+__typeof__(chunk_encode_column_index) __real_chunk_encode_column_index, __wrap_chunk_encode_column_index;
 __typeof__(proof_check) __real_proof_check, __wrap_proof_check;
 __typeof__(sort_check) __real_sort_check, __wrap_sort_check;
 
@@ -244,6 +249,23 @@ bool __wrap_projector_start(Projector *projector, const Input *input, const Parq
 bool __wrap_file_writer_add(FileWriter *writer, const Chunk *chunk, Error *err) {
     spoil_chunk((Chunk *)chunk);
     return __real_file_writer_add(writer, chunk, err);
+}
+
+void __wrap_chunk_encode_metadata(const Chunk *chunk, uint64_t offset, Buffer *out) {
+    Chunk told = *chunk;
+    if (chunk->leaf->leaf == TAGS) {
+        told.plain_pages -= current.bug == UNCOUNTED_PLAIN_PAGE;
+        told.indexed_pages -= current.bug == UNCOUNTED_INDEXED_PAGE;
+    }
+    __real_chunk_encode_metadata(&told, offset, out);
+}
+
+void __wrap_chunk_encode_column_index(const Chunk *chunk, Buffer *out) {
+    // After the order come the null counts of two pages, with their headers, and the end of the index.
+    enum { ORDER_FROM_END = 6, DESCENDING = 2 << 1 };
+    __real_chunk_encode_column_index(chunk, out);
+    if (chunk->leaf->leaf == TAGS && current.bug == PAGE_ORDER)
+        out->data[out->size - ORDER_FROM_END] = DESCENDING;
 }
 
 bool __wrap_proof_check(Job *job, const RewriteResult *result, const Fingerprint *expected,
@@ -390,6 +412,11 @@ TEST(no_dictionary_page_may_follow_a_plain_one) {
     EXPECT_UNPROVEN("follows a PLAIN one", .tags = "Anb|*Anb");
 }
 
+TEST(the_footer_must_tell_which_pages_use_the_dictionary) {
+    EXPECT_UNPROVEN("miscounts the pages", UNCOUNTED_PLAIN_PAGE, .tags = "*Anb|Anb");
+    EXPECT_UNPROVEN("miscounts the pages", UNCOUNTED_INDEXED_PAGE, .tags = "*Anb|*Anb");
+}
+
 TEST(the_page_index_must_place_every_page) {
     EXPECT_UNPROVEN("lacks a page", MISSING_PAGE, .tags = "Anb|Anb");
     EXPECT_UNPROVEN("a page that is not there", SURPLUS_PAGE, .tags = "Anb|Anb");
@@ -404,6 +431,7 @@ TEST(the_statistics_in_a_file_must_hold) {
     EXPECT_UNPROVEN("page's statistics", .bug = PAGE_NULLS);
     EXPECT_UNPROVEN("page's statistics", .bug = PAGE_ALL_NULL);
     EXPECT_UNPROVEN("page's statistics", .bug = UNNOTICED_NAN);
+    EXPECT_UNPROVEN("claims an order", PAGE_ORDER, .tags = "Anb|Anb");
     EXPECT_UNPROVEN("footer's statistics", .bug = FOOTER_MIN);
     EXPECT_UNPROVEN("footer's statistics", .bug = FOOTER_MAX);
     EXPECT_UNPROVEN("footer's statistics", .bug = FOOTER_BOUND_SIZE);
@@ -440,6 +468,7 @@ int main(void) {
         SCRATCH_TEST(a_sort_must_follow_every_key_also_across_row_groups),
         SCRATCH_TEST(an_output_must_have_the_shape_that_was_written),
         SCRATCH_TEST(no_dictionary_page_may_follow_a_plain_one),
+        SCRATCH_TEST(the_footer_must_tell_which_pages_use_the_dictionary),
         SCRATCH_TEST(the_page_index_must_place_every_page),
         SCRATCH_TEST(the_statistics_in_a_file_must_hold),
         SCRATCH_TEST(a_bloom_filter_must_hold_every_value),
