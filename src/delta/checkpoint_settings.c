@@ -42,9 +42,7 @@ static const char *why_refused(const Metadata *metadata, const CheckpointSetting
 }
 
 bool checkpoint_settings_read(const Metadata *metadata, CheckpointSettings *out, Error *err) {
-    *out = (CheckpointSettings){.interval_commits = INTERVAL_DEFAULT,
-
-                                .transaction_age_ms = FOREVER};
+    *out = (CheckpointSettings){.interval_commits = INTERVAL_DEFAULT, .transaction_age_ms = FOREVER};
     WriterOptions writer = {0};
     if (!protocol_check_upkeep(&metadata->protocol, "checkpoint", err) ||
         !read_choice(metadata, "delta.checkpointPolicy", "v2", "classic", &out->is_v2, err) ||

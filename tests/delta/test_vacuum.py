@@ -161,6 +161,25 @@ def test_a_held_version_of_which_only_a_checkpoint_is_left_keeps_its_files(dredg
     assert dredge.json("verify", table.folder, "--at", 1)["rows"] == 1
 
 
+@pytest.mark.parametrize("first_commit", [2, 3, 4])
+@pytest.mark.parametrize("holder", ["reader", "writer", "count", "window"])
+def test_no_cleanup_takes_a_held_version_whose_log_was_cut_short(dredge, past, holder, first_commit):
+    table = past(**{"dredge.audit-window": "46d"} if holder == "window" else {})
+    table.overwrite(50, 45, 40, 35, 33).checkpoint(1, 4)
+    if holder in ("reader", "writer"):
+        leases.acquire(dredge, table, "--at", 1, kind=holder, ttl="90d")
+    for version in range(first_commit):
+        log.log_file(table.folder, version).unlink()
+    options = ["--retain-last", 5 if holder == "count" else 1]
+
+    for command in ("vacuum", "clean-metadata", "vacuum"):
+        clean(dredge, command, table.folder, *options)
+    sweep_orphans(dredge, table.folder, later=timedelta(days=8))
+
+    assert dredge.json("verify", table.folder, "--at", 1)["rows"] == 1
+    table.assert_readable([4, 5] if holder != "reader" else [5])
+
+
 def test_an_approved_plan_drops_no_further_version(dredge, past):
     table = past().overwrite(40, 30, 6)
     approval = dredge.json("vacuum", table.folder, status=8)["approval_id"]
