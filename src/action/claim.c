@@ -38,6 +38,15 @@ bool claim_folder_lead_ms(const ClaimFolder *folder, int64_t *lead_ms, Error *er
     return true;
 }
 
+bool claim_check_clock(const ClaimFolder *folder, const Claim *claim, Error *err) {
+    int64_t lead_ms;
+    if (!claim_folder_lead_ms(folder, &lead_ms, err)) return false;
+    if (-lead_ms <= claim_honoured_until_ms(claim) - claim->expires_ms) return true;
+    error_set(err, CAUSE_REFUSED, "this machine's clock is %s behind the store's, so the %s would end early",
+              duration_format(-lead_ms).text, KIND_NAMES[claim->kind]);
+    return error_hint(err, "set the clock that is wrong");
+}
+
 // Names
 
 static const char *file_path(const ClaimFolder *folder, const char *kind, const char *id, Arena *arena) {
@@ -196,6 +205,8 @@ bool claim_renew(const ClaimFolder *folder, Claim *claim, int64_t ttl_ms, Error 
     Claim renewed = *claim;
     renewed.ttl_ms = ttl_ms;
     renewed.expires_ms = env_now_ms(folder->env) + ttl_ms;
+    // By the shorter ttl: the old claim must not have lapsed unnoticed, nor the new one do so later.
+    if (!claim_check_clock(folder, claim->ttl_ms < ttl_ms ? claim : &renewed, err)) return false;
     if (renewed.expires_ms <= claim->expires_ms) return true;
 
     Arena scratch = {0};

@@ -41,6 +41,9 @@ bool claim_stands(const Claim *claim, int64_t at_ms);
 
 // How far this machine's clock is ahead of an object store's, or up to a second more; 0 on a disk.
 MUST_USE bool claim_folder_lead_ms(const ClaimFolder *folder, int64_t *lead_ms, Error *err);
+// Fails with CAUSE_REFUSED if this clock is so far behind that others would see the claim lapse while its
+// holder counts on it.
+MUST_USE bool claim_check_clock(const ClaimFolder *folder, const Claim *claim, Error *err);
 
 // Gives the claim its id and its times, and writes it. After a failure it is taken back.
 MUST_USE bool claim_publish(const ClaimFolder *folder, Claim *claim, Arena *arena, Error *err);
@@ -53,7 +56,8 @@ MUST_USE bool claims_list(const ClaimFolder *folder, ClaimKind kind, Arena *aren
 // Fails with CAUSE_REFUSED if the claim has lapsed or was removed.
 MUST_USE bool claim_check(const ClaimFolder *folder, const Claim *claim, Error *err);
 // Makes it last until `ttl_ms` from now, unless it lasts longer already. Fails as claim_check does, also if
-// that comes about during the renewal. After any other failure the old expiry holds.
+// that comes about during the renewal, and as claim_check_clock does. After any other failure the old expiry
+// holds.
 MUST_USE bool claim_renew(const ClaimFolder *folder, Claim *claim, int64_t ttl_ms, Error *err);
 MUST_USE bool claim_remove(const ClaimFolder *folder, ClaimKind kind, const char *id, Error *err);
 MUST_USE bool claim_remove_pause(const ClaimFolder *folder, Error *err);

@@ -32,7 +32,8 @@ bool intent_publish(Table *table, const char *run_id, const char *action, Intent
                             .process_space = process_space(arena),
                             .process_id = getpid(),
                             .ttl_ms = LIFE_MS};
-    if (!claims_tidy(&intent->folder, err) || !claim_publish(&intent->folder, &intent->claim, arena, err)) {
+    if (!claims_tidy(&intent->folder, err) || !claim_check_clock(&intent->folder, &intent->claim, err) ||
+        !claim_publish(&intent->folder, &intent->claim, arena, err)) {
         intent_abandon(intent);
         return error_wrap(err, "cannot announce the deletion to holders of leases");
     }
@@ -58,8 +59,11 @@ void intent_withdraw(Intent *intent) {
 
 bool intents_list(const ClaimFolder *folder, Arena *arena, ClaimList *out, Error *err) {
     // Before the reads: an intent that was renewed just after it was read must not be judged later than that.
-    int64_t now_ms = env_now_ms(folder->env);
-    if (!claims_list(folder, CLAIM_INTENT, arena, out, err)) return false;
+    int64_t now_ms = env_now_ms(folder->env), lead_ms = 0;
+    if (!claims_list(folder, CLAIM_INTENT, arena, out, err) ||
+        (out->count && !claim_folder_lead_ms(folder, &lead_ms, err)))
+        return false;
+    now_ms -= MAX(lead_ms, 0);
     size_t standing = 0;
     for (size_t i = 0; i < out->count; i++)
         if (claim_stands(&out->items[i], now_ms)) out->items[standing++] = out->items[i];

@@ -49,5 +49,5 @@ MUST_USE bool intent_keep(Intent *intent, Error *err);
 void intent_withdraw(Intent *intent);
 // Frees it and leaves its file to lapse, for a commit that may still be on its way.
 void intent_abandon(Intent *intent);
-// The intents that stand now, of any table in the folder.
+// The intents that stand now by this clock or by the store's, of any table in the folder.
 MUST_USE bool intents_list(const ClaimFolder *folder, Arena *arena, ClaimList *out, Error *err);

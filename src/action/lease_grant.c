@@ -133,20 +133,9 @@ static bool wait_for_deleters(const ClaimFolder *folder, Claim *lease, int64_t w
     }
 }
 
-// Deleters would see the lease lapse while its holder counts on it.
-static bool check_not_behind(const ClaimFolder *folder, const Claim *lease, Error *err) {
-    int64_t lead_ms;
-    if (!claim_folder_lead_ms(folder, &lead_ms, err)) return false;
-    if (-lead_ms <= claim_honoured_until_ms(lease) - lease->expires_ms) return true;
-    error_set(err, CAUSE_REFUSED,
-              "this machine's clock is %s behind the store's, so the lease would end early",
-              duration_format(-lead_ms).text);
-    return error_hint(err, "set the clock that is wrong");
-}
-
 bool lease_acquire(Table *table, Claim *lease, int64_t wait_ms, Arena *arena, Error *err) {
     ClaimFolder folder = lease_folder(table, arena);
-    if (!claims_tidy(&folder, err) || !check_not_behind(&folder, lease, err) ||
+    if (!claims_tidy(&folder, err) || !claim_check_clock(&folder, lease, err) ||
         !claim_publish(&folder, lease, arena, err))
         return false;
     Arena scratch = {.budget = table->env->budget};

@@ -82,7 +82,7 @@ static bool renew(Session *session, Error *err) {
         return false;
     int64_t ttl_ms = arguments->ttl.is_given ? arguments->ttl.ms : lease.ttl_ms;
     if (!(arguments->dry_run ? claim_check(&folder, &lease, err) : claim_renew(&folder, &lease, ttl_ms, err)))
-        return error_hint(err, err->cause == CAUSE_REFUSED ? "acquire a new one" : err->hint);
+        return error_hint(err, err->cause == CAUSE_REFUSED && !err->hint ? "acquire a new one" : err->hint);
     session->outcome = arguments->dry_run ? "planned" : "done";
     if (session->json)
         report_lease(session, &lease);

@@ -8,7 +8,7 @@
 #include "store/s3.h"
 #include "store/temporary.h"
 
-// A clock that is ahead by the first stops cleanups with a short retention; by the second, all of them.
+// A clock that is off by the first may stop cleanups with a short retention; by the second, it stops all.
 enum { SKEW_WARNING_MS = 10 * 1000, SKEW_FAILURE_MS = 5 * 60 * 1000 };
 #define SCRATCH_TEXT "dredge doctor\n"
 

@@ -29,7 +29,7 @@ def lease_files(table: Table) -> list[str]:
     return sorted(path.name for path in lease_folder(table).glob("*"))
 
 
-def announce_deletion(table: Table, expires_in_seconds: int = 900) -> Path:
+def foreign_intent(table: Table, expires_in_seconds: int) -> str:
     """The intent of a deleter on another host, under a process id that no process here has."""
     now_ms = int(time.time() * 1000)
     intent = {
@@ -44,7 +44,11 @@ def announce_deletion(table: Table, expires_in_seconds: int = 900) -> Path:
         "process_space": "elsewhere",
         "process_id": 2**30,
     }
+    return json.dumps(intent)
+
+
+def announce_deletion(table: Table, expires_in_seconds: int = 900) -> Path:
     path = lease_folder(table) / "intent-1.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(intent))
+    path.write_text(foreign_intent(table, expires_in_seconds))
     return path

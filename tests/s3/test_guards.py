@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from cleanup.expired import after_the_plan
-from harness.leases import acquire
+from harness.leases import acquire, foreign_intent
 from harness.proxy import Reply, Request
 from harness.rows import assert_same_rows
 from harness.s3_tables import S3Delta, S3Iceberg
@@ -28,6 +28,15 @@ def compacted(dredge, s3, s3_proxy, tmp_path):
     table.sources = sorted(map(str, table.data_files()))
     dredge("compact", *table.args, VOUCH, "--min-input-files=2")
     return table
+
+
+def store_ahead_by(seconds):
+    def answer(request):
+        reply = request.forward()
+        reply.headers["date"] = formatdate(time.time() + seconds, usegmt=True)
+        return reply
+
+    return answer
 
 
 def test_nothing_is_deleted_by_a_clock_that_is_ahead_of_the_stores(dredge, compacted):
@@ -54,13 +63,7 @@ def test_a_lease_is_honoured_by_a_deleter_whose_clock_is_ahead(dredge, s3_proxy,
     claim["expires_ms"] += LATER // timedelta(milliseconds=1)
     compacted.put(lease, json.dumps(claim).encode())
     ahead = timedelta(minutes=4)
-
-    def behind(request):
-        reply = request.forward()
-        reply.headers["date"] = formatdate(time.time() - ahead.total_seconds(), usegmt=True)
-        return reply
-
-    s3_proxy.handler = behind
+    s3_proxy.handler = store_ahead_by(-ahead.total_seconds())
     assert dredge.json(*vacuum, later=LATER + ahead)["deleted_files"] == 0
     s3_proxy.handler = Request.forward
     assert dredge.json(*vacuum, later=LATER + ahead)["deleted_files"] == 3
@@ -73,6 +76,35 @@ def test_no_lease_is_granted_that_would_lapse_early_by_the_stores_clock(dredge, 
     )
     assert not compacted.keys("_dredge/leases/")
     acquire(dredge, compacted, ttl="1h", **behind)
+
+
+def test_a_clock_that_is_behind_cannot_renew_a_lease_that_deleters_have_passed_over(dredge, compacted):
+    lease = acquire(dredge, compacted, "--at=2", ttl="1m", later=timedelta(minutes=-4))
+    vacuum = ["vacuum", *compacted.args, VOUCH, "--yes", "--older-than=0s", "--allow-short-retention"]
+    assert dredge.json(*vacuum, later=timedelta(seconds=5))["deleted_files"] == 3
+    behind = {"later": timedelta(minutes=-4), "env": {"DREDGE_STORE_CLOCK_STAYS": 1}}
+    refused = dredge("lease", "renew", *compacted.args, lease["id"], "--ttl=1h", status=3, **behind)
+    assert "behind the store's" in refused.stderr
+
+
+def test_nothing_is_deleted_under_an_intent_that_would_lapse_early(dredge, s3_proxy, compacted):
+    vacuum = ["vacuum", *compacted.args, VOUCH, "--yes"]
+    before = compacted.keys()
+    s3_proxy.handler = store_ahead_by(240)
+    assert "behind the store's" in dredge(*vacuum, later=LATER, status=3).stderr
+    assert compacted.keys() == before
+    s3_proxy.handler = store_ahead_by(30)
+    assert dredge.json(*vacuum, later=LATER)["deleted_files"] == 3
+
+
+def test_an_acquirer_whose_clock_is_ahead_still_sees_a_deleter(dredge, compacted):
+    intent = foreign_intent(compacted, expires_in_seconds=120)
+    compacted.put("_dredge/leases/intent-1.json", intent.encode())
+    ahead = timedelta(minutes=10)
+    stays = {"DREDGE_STORE_CLOCK_STAYS": 1}
+    refused = acquire(dredge, compacted, "--wait=0s", status=3, later=ahead, env=stays)
+    assert "is deleting files" in refused["error"]["message"]
+    acquire(dredge, compacted, "--wait=0s", later=ahead)
 
 
 def test_old_files_stay_while_a_live_one_is_missing(dredge, compacted):
