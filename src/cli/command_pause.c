@@ -57,7 +57,6 @@ static bool change_many(Session *session, const PauseChange *change, PauseChange
 }
 
 static void show(Session *session, const PauseChange *change, const PauseChange *wider) {
-
     Arena *arena = &session->arena;
     bool is_dry_run = session->arguments.dry_run;
     const char *remaining = wider ? pause_describe(wider, arena) : NULL;

@@ -60,7 +60,6 @@ static void start_chore(Scheduler *scheduler, Pick pick, int64_t now_ms, Schedul
     Ward *ward = chore->ward;
     *out = (ScheduledJob){.kind = JOB_SAMPLE, .table = ward->name, .reason = verdict_text(&chore->verdict)};
     if (chore->kind == CHORE_SAMPLE) {
-
         ward->record.wants_sample = false;
     } else {
         out->kind = JOB_ACTION;

@@ -9,10 +9,6 @@ static int64_t figure(json_object *object, const char *key) {
     return json_integer(object, key, &value) ? MAX(MIN(value, INT64_MAX / 4), 0) : 0;
 }
 
-static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    return arena_strdup_or_null(arena, json_text(object, key));
-}
-
 static const char *count_text(json_object *report, const char *key, Arena *arena) {
     return arena_strdup(arena, count_format((uint64_t)figure(report, key)).text);
 }
@@ -86,7 +82,7 @@ static void take_failure(const ChildEnd *end, JobEnding *ending, Arena *arena) {
     result->end = END_FAILED;
     result->cause =
         end->status == STATUS_UNKNOWN ? CAUSE_COMMIT_UNKNOWN : cause_of_name(json_text(error, "cause"));
-    result->message = copy_text(error, "message", arena);
+    result->message = json_copy_text(error, "message", arena);
     ending->lacks_branch = json_flag(end->report, "branch_missing");
     // A commit that is in doubt or was found wrong needs attention, whatever else failed.
     ending->blames_state = json_flag(end->report, "state_failed") && result->cause != CAUSE_COMMIT_UNKNOWN &&
@@ -119,9 +115,9 @@ static void take_failure(const ChildEnd *end, JobEnding *ending, Arena *arena) {
 
 JobEnding job_ending_of(const ScheduledJob *job, const ChildEnd *end, Arena *arena) {
     json_object *report = end->report, *error = json_member(report, "error");
-    JobEnding ending = {.record = {.outcome = copy_text(report, "outcome", arena),
-                                   .run_id = copy_text(report, "run_id", arena),
-                                   .approval_id = copy_text(report, "approval_id", arena)}};
+    JobEnding ending = {.record = {.outcome = json_copy_text(report, "outcome", arena),
+                                   .run_id = json_copy_text(report, "run_id", arena),
+                                   .approval_id = json_copy_text(report, "approval_id", arena)}};
     bool is_explained = cause_of_name(json_text(error, "cause")) && json_text(error, "message");
     json_object *indicators = json_member(report, "indicators");
     if (!report || end->status < 0 || end->status > STATUS_MAX || (end->status && !is_explained) ||

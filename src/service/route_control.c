@@ -11,7 +11,6 @@ static void set_job(json_object *object, const BoardJob *job) {
 }
 
 static void set_pause(json_object *object, const PauseChange *pause) {
-
     json_set_text(object, "scope", pause_scope_name(pause->scope));
     json_set_text(object, "name", pause->scope == PAUSE_ALL ? NULL : pause->name);
     json_set_text(object, "by", pause->by);

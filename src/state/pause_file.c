@@ -15,19 +15,15 @@
 #define DRAFT_SUFFIX "-pauses.new"
 #define FILE_BYTES_MAX (16 * MIB)
 
-static const char *copy_text(json_object *object, const char *key, Arena *arena) {
-    return arena_strdup_or_null(arena, json_text(object, key));
-}
-
 // An entry that names no tier stands for everything.
 static PauseChange decode_pause(json_object *entry, Arena *arena) {
-    const char *tier = copy_text(entry, "tier", arena);
+    const char *tier = json_copy_text(entry, "tier", arena);
     PauseChange pause = {.scope = tier ? PAUSE_TIER : PAUSE_ALL,
                          .name = tier ? tier : "",
                          .catalog = "",
                          .is_paused = true,
-                         .by = copy_text(entry, "by", arena),
-                         .reason = copy_text(entry, "reason", arena)};
+                         .by = json_copy_text(entry, "by", arena),
+                         .reason = json_copy_text(entry, "reason", arena)};
     json_integer(entry, "paused_ms", &pause.changed_ms);
     return pause;
 }
