@@ -132,6 +132,8 @@ bool census_of_manifest(Censuses *censuses, const Manifest *manifest, const Cens
             census->data[census->count++] =
                 (DataRecord){path_hash(entry->path), entry->sequence, entry->file_sequence,
                              entry->first_row_id, partition};
+            if (entry->rows && entry->first_row_id != UNSET)
+                census->least_next_row_id = MAX(census->least_next_row_id, entry->first_row_id + 1);
         }
     }
     Buffer key = {0};

@@ -60,6 +60,7 @@ typedef struct {
     DataRecord *data;
     DeleteFile *deletes;
     Tally live;
+    int64_t least_next_row_id;  // Past the first id of each live file that has rows.
 } Census;
 typedef LIST(const Census *) CensusList;
 

@@ -51,13 +51,13 @@ static uint64_t hash_text(const char *text) {
 }
 
 void entry_digest_add(EntryDigest *digest, const ManifestFile *file, const ManifestEntry *entry) {
+    int64_t first_row_id = entry->rows ? entry->first_row_id : UNSET;  // An empty file's may be the next one.
     struct {
         int64_t numbers[11];
         uint64_t hashes[4], arrays[ARRAY_COUNT];
     } fields = {
         {file->spec_id, entry->content, entry->rows, entry->size_bytes, entry->snapshot_id, entry->sequence,
-         entry->file_sequence, entry->first_row_id, entry->sort_order_id, entry->vector_offset,
-         entry->vector_bytes},
+         entry->file_sequence, first_row_id, entry->sort_order_id, entry->vector_offset, entry->vector_bytes},
         {hash_text(entry->path), hash_text(entry->format), hash_text(entry->referenced_path),
          hash_bytes(entry->tuple)},
         {0},

@@ -263,7 +263,26 @@ static bool is_full(Stream *stream) {
     return stored_bytes(stream) >= full_bytes;
 }
 
+// A manifest of an older format version has no place for what a later one brought.
+static int version_needed(const ManifestEntry *entry) {
+    if (entry->first_row_id != UNSET || entry->vector_offset != UNSET || entry->vector_bytes != UNSET)
+        return 3;
+    bool has_keys = entry->arrays && entry->arrays[ARRAY_EQUALITY_IDS].kind != AVRO_NULL;
+    bool has_sequence = (entry->sequence && entry->sequence != UNSET) ||
+                        (entry->file_sequence && entry->file_sequence != UNSET);
+    return entry->content != CONTENT_DATA || has_sequence || has_keys || entry->referenced_path ? 2 : 1;
+}
+
+static bool check_version(const SnapshotFiles *files, int needed, const char *path, Error *err) {
+    int version = files->reader.metadata->format_version;
+    return needed <= version ||
+           error_set(err, CAUSE_CORRUPT,
+                     "%s is described with fields of format version %d, but the table has version %d", path,
+                     needed, version);
+}
+
 bool manifest_writer_add(ManifestWriter *writer, const Spec *spec, const ManifestEntry *entry, Error *err) {
+    if (!check_version(writer->files, version_needed(entry), entry->path, err)) return false;
     Stream *stream = stream_for(writer, spec, entry);
     if (!stream->is_open && !stream_open(writer, stream, err)) return false;
     set_entry_values(writer->values, entry);
@@ -310,6 +329,11 @@ void manifest_writer_free(ManifestWriter *writer) {
     buffer_free(&writer->partition);
     arena_free(&writer->arena);
     free(writer);
+}
+
+static int version_needed_to_list(const ManifestFile *file) {
+    if (file->first_row_id != UNSET) return 3;
+    return file->holds_deletes || file->sequence || file->min_sequence ? 2 : 1;
 }
 
 static bool add_listed(AvroWriter *avro, const ManifestFile *file, Error *err) {
@@ -361,6 +385,7 @@ bool manifest_list_write(SnapshotFiles *files, int64_t parent_id, const Manifest
         }
         ok = (out->added_row_ids <= ROWS_MAX ||
               error_set(err, CAUSE_LIMIT, "the table has run out of row ids")) &&
+             check_version(files, version_needed_to_list(&file), file.path, err) &&
              add_listed(&avro, &file, err);
     }
     const char *name = arena_printf(arena, "snap-%" PRId64 "-%" PRIu32 "-%s.avro", files->snapshot_id,

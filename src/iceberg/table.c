@@ -28,8 +28,20 @@ bool iceberg_check_rewrite(const IcebergTable *table, Error *err) {
     return iceberg_check_files(table, err);
 }
 
+// A commit would hand out the same ids again.
+static bool check_row_ids(const IcebergTable *table, Error *err) {
+    for (size_t i = 0; i < table->data_censuses.count; i++) {
+        const Census *census = table->data_censuses.items[i];
+        if (census->least_next_row_id > table->metadata->next_row_id)
+            return error_set(err, CAUSE_REFUSED,
+                             "manifest %s has row ids past the table's next-row-id of %" PRId64,
+                             census->file.path, table->metadata->next_row_id);
+    }
+    return true;
+}
+
 bool iceberg_check_files(const IcebergTable *table, Error *err) {
-    if (!table->duplicate_path) return true;
+    if (!table->duplicate_path) return check_row_ids(table, err);
     return error_set(err, CAUSE_REFUSED,
                      "the data file %s is live twice, so readers may disagree on the table's rows",
                      table->duplicate_path);

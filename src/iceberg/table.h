@@ -65,7 +65,7 @@ static inline DataRecord iceberg_record(const DataFile *file) {
 MUST_USE bool iceberg_survey(IcebergTable *table, Error *err);
 // Fails if the table's own contents forbid a rewrite. Complete once the snapshot has been walked.
 MUST_USE bool iceberg_check_rewrite(const IcebergTable *table, Error *err);
-// The part of that which holds for any commit: no data file is live twice.
+// The part of that which holds for any commit: no data file is live twice, or has row ids still to be given.
 MUST_USE bool iceberg_check_files(const IcebergTable *table, Error *err);
 // Fails if the metadata is from so far in the future that a clock must be wrong.
 MUST_USE bool iceberg_check_clock(const Env *env, const Metadata *metadata, Error *err);

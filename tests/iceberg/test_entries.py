@@ -184,6 +184,40 @@ def test_rows_keep_their_lineage_and_entries_their_first_row_ids(dredge, handmad
     assert {listed["first_row_id"] for listed in manifests(metadata) if listed["content"]} == {None}
 
 
+@pytest.mark.parametrize("command", [["compact", *EAGER], ["rewrite-manifests"]], ids=lambda words: words[0])
+@pytest.mark.parametrize(
+    ("version", "fields", "edit", "status", "words"),
+    [
+        (3, {}, {"next-row-id": 0}, 3, "row ids past the table's next-row-id of 0"),
+        (2, {"content_offset": 4}, {}, 1, "fields of format version 3, but the table has version 2"),
+    ],
+    ids=["row ids", "later field"],
+)
+def test_entries_that_contradict_their_table_stop_a_commit(
+    dredge, handmade, command, version, fields, edit, status, words
+):
+    table = handmade(version=version)
+    table.commit(table.data([1], part=0), table.data([9], part=1) | fields)
+    table.commit(table.data([2], part=0))
+    table.document |= edit
+    table.publish()
+    before = folder_snapshot(table.folder)
+
+    assert words in dredge(*command, table.folder, status=status).stderr
+
+    assert folder_snapshot(table.folder) == before
+
+
+def test_an_empty_file_may_have_the_next_row_id(dredge, handmade):
+    table = handmade(version=3)
+    table.commit(table.data([1]))
+    table.commit(table.data([2]) | {"record_count": 0})
+
+    assert dredge.json("rewrite-manifests", table.folder)["outcome"] == "done"
+
+    assert sorted(entry["data_file"]["first_row_id"] for entry in entries(table.metadata())) == [0, 1]
+
+
 def test_a_commit_that_assigns_no_row_id_still_says_so(dredge, handmade):
     table = handmade(version=3)
     table.commit(table.data([1]), table.equality_deletes([1]))
