@@ -798,7 +798,7 @@ components:
         by: {type: [string, 'null']}
         reason: {type: [string, 'null']}
         since_ms: {type: [integer, 'null']}
-        alarm: {type: boolean, description: 'dredge paused the table itself, since a commit failed its check.'}
+        alarm: {type: boolean, description: 'dredge paused the table itself, since a commit or deletion failed its check.'}
 
     Tally:
       description: By each table's latest sample, whose objectives are judged as of now.

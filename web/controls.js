@@ -109,7 +109,9 @@ export function stopButton(job) {
 /** @param {Pause} pause @param {Child} [controls] */
 export function pauseNotice(pause, controls) {
   const what = pause.scope === "table" ? "This table" : capitalised(subject(pause));
-  const by = pause.alarm ? "dredge, because a commit failed its check" : (pause.by ?? "an operator");
+  const by = pause.alarm
+    ? "dredge, because a commit or deletion failed its check"
+    : (pause.by ?? "an operator");
   const text = [
     h("strong", {}, `${what} is paused`),
     ` by ${by}, `,

@@ -29,7 +29,7 @@ groups:
             or on (job, instance, table) dredge_table_failed_check
         labels: {severity: critical}
         annotations:
-          summary: "A commit to {{ $labels.table }} failed its check, and the table is paused."
+          summary: "A commit or deletion in {{ $labels.table }} failed its check, and the table is paused."
 
       - alert: DredgeObjectiveBreached
         expr: |

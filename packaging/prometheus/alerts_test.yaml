@@ -45,9 +45,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: critical, table: a, tier: p1}
-            exp_annotations: {summary: "A commit to a failed its check, and the table is paused."}
+            exp_annotations: {summary: "A commit or deletion in a failed its check, and the table is paused."}
           - exp_labels: {severity: critical, table: unlisted}
-            exp_annotations: {summary: "A commit to unlisted failed its check, and the table is paused."}
+            exp_annotations: {summary: "A commit or deletion in unlisted failed its check, and the table is paused."}
       - {alertname: DredgeObjectiveBreached, eval_time: 24m}
       - alertname: DredgeObjectiveBreached
         eval_time: 25m

@@ -17,6 +17,7 @@ typedef struct {
     DeletionReport *report;
     Guard *guard;
     FileList *batch, *survivors;
+    FileList *deleted_since_look;
     uint64_t batch_limit;
     bool is_cut;      // A file of a sequence stays.
     bool is_stopped;  // For the reason in `stop`.
@@ -49,7 +50,7 @@ static FileList *judge(Run *run, ListedFile *file, const StoreItem *seen, Error 
 
 static bool record(Run *run, const ListedFile *file, FileList *list, Error *err) {
     return file_list_add(list, file, err) &&
-           (list == run->report->deleted || file_list_add(run->survivors, file, err));
+           file_list_add(list == run->report->deleted ? run->deleted_since_look : run->survivors, file, err);
 }
 
 static void show_progress(const Run *run, const ListedFile *planned) {
@@ -152,10 +153,29 @@ static bool settle_batch(Run *run, Error *err) {
     return settle_in_bulk(run, err);
 }
 
+// A look that fails may do so for a file that was just lost, and the loss is then the graver news.
+static bool look_at_commits(Run *run, Error *err) {
+    bool has_looked = guard_update(run->guard, err);
+    if (!guard_check_none_lost(run->guard, run->deleted_since_look, err)) {
+        pause_for_failed_check(run->table, run->deletion->journal, NULL, err);
+        return false;
+    }
+    file_list_free(run->deleted_since_look);
+    run->deleted_since_look = file_list_new(run->table->env);
+    return has_looked;
+}
+
+// No commit can name old metadata files again.
+static bool look_after_last_batch(Run *run, Error *err) {
+    return run->deletion->grounds.cleanup == CLEANUP_METADATA ||
+           !file_list_total(run->deleted_since_look).files || look_at_commits(run, err) ||
+           error_wrap(err, "the check after the last deletion");
+}
+
 static bool run_batch(Run *run, Error *err) {
     Journal *journal = run->deletion->journal;
     int64_t number;
-    if (!may_go_on(run, err) || !pause_check(run->table, journal, err) || !guard_update(run->guard, err) ||
+    if (!may_go_on(run, err) || !pause_check(run->table, journal, err) || !look_at_commits(run, err) ||
         !journal_delete_intent(journal, run->deletion->approved_by, run->batch, &number, err))
         return false;
     run->report->batches++;
@@ -206,13 +226,20 @@ void deletion_report_free(DeletionReport *report) {
 bool deletion_run(Table *table, const Deletion *deletion, DeletionReport *out, Error *err) {
     FileTotal total = file_list_total(deletion->files);
     if (!total.files) return true;
-    Run run = {table, deletion, out, .batch = file_list_new(table->env), .batch_limit = FIRST_BATCH_FILES};
+    Run run = {table,
+               deletion,
+               out,
+               .batch = file_list_new(table->env),
+               .deleted_since_look = file_list_new(table->env),
+               .batch_limit = FIRST_BATCH_FILES};
     bool ok = guard_open(table, &deletion->grounds, true, deletion->intent, &run.guard, err) &&
               move_hint(table, deletion->grounds.cleanup, err);
     if (ok && deletion->progress.begin) deletion->progress.begin(deletion->progress.context, total.bytes);
     ok = ok && file_list_each(deletion->files, add_to_batch, &run, err) &&
-         (!file_list_total(run.batch).files || run_batch(&run, err)) && check_none_failed(&run, err);
+         (!file_list_total(run.batch).files || run_batch(&run, err)) && look_after_last_batch(&run, err) &&
+         check_none_failed(&run, err);
     file_list_free(run.batch);
+    file_list_free(run.deleted_since_look);
     guard_close(run.guard);
     return ok;
 }

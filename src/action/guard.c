@@ -135,6 +135,23 @@ bool guard_update(Guard *guard, Error *err) {
     return references_update(guard->references, err);
 }
 
+static bool check_not_lost(void *context, const ListedFile *deleted, Error *err) {
+    Guard *guard = context;
+    const char *reason;
+    bool is_written_again = false;
+    if (!references_find_path(guard->references, deleted->path, &reason, err) ||
+        (reason && !store_exists(guard->territory.table->store, deleted->path, &is_written_again, err)))
+        return false;
+    if (!reason || is_written_again) return true;
+    error_set(err, CAUSE_CORRUPT, "%s was deleted just as a commit named it again, so %s", deleted->path,
+              reason);
+    return error_hint(err, "dredge verify --files lists what is missing; put it back, or undo that commit");
+}
+
+bool guard_check_none_lost(Guard *guard, const FileList *deleted, Error *err) {
+    return file_list_each(deleted, check_not_lost, guard, err);
+}
+
 static const char *why_misplaced(Place place) {
     switch (place) {
     case PLACE_INSIDE: break;

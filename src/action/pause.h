@@ -23,7 +23,7 @@ MUST_USE bool pause_check_without_state(const char *state_path, Error *err);
 // "tier p3 was paused by ann at 2026-01-03T12:00:00Z: migrating"
 const char *pause_describe(const PauseChange *pause, Arena *arena);
 
-// For a commit that landed and failed its check with `err`. If the table itself is wrong, rather than out of
+// For a commit or deletion that failed its check with `err`. If the table itself is wrong, rather than out of
 // reach, this pauses it, puts a lease on the version before (if there is one), raises the alarm in the state,
 // and adds to `err` how that went.
 void pause_for_failed_check(Table *table, const Journal *journal, const char *previous_version, Error *err);

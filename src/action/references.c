@@ -193,13 +193,17 @@ static bool look_up(References *references, PathKey key, const char *words, cons
     return true;
 }
 
-bool references_find(References *references, const char *path, uint64_t identity, const char **reason,
-                     Error *err) {
+bool references_find_path(References *references, const char *path, const char **reason, Error *err) {
     *reason = NULL;
     PathKey key = path_key(path);
     return look_up(references, key, "a retained version needs it", reason, err) &&
            (references->referrers.count < 2 ||
-            look_up(references, key_as(KEY_NEIGHBOUR, key), "a neighbouring table needs it", reason, err)) &&
+            look_up(references, key_as(KEY_NEIGHBOUR, key), "a neighbouring table needs it", reason, err));
+}
+
+bool references_find(References *references, const char *path, uint64_t identity, const char **reason,
+                     Error *err) {
+    return references_find_path(references, path, reason, err) &&
            (!references->has_names ||
             look_up(references, key_as(KEY_NAME, path_key(path_name(path))),
                     "a needed file has the same name, and may be the same file", reason, err)) &&

@@ -23,3 +23,5 @@ MUST_USE bool references_update(References *references, Error *err);
 // `reason` is a literal that says why the file is needed, or NULL if it is not.
 MUST_USE bool references_find(References *references, const char *path, uint64_t identity,
                               const char **reason, Error *err);
+// The same by the path alone, without the names and identities that only may be that file's.
+MUST_USE bool references_find_path(References *references, const char *path, const char **reason, Error *err);

@@ -224,7 +224,7 @@ static void write_descriptions(const Sheet *sheet) {
 static void write_alarms(Sheet *sheet, const FiringAlerts *firing) {
     const char *name = "dredge_table_failed_check";
     metrics_heading(sheet->out, name,
-                    "Present from a commit that failed its check until the table is resumed.");
+                    "Present from a commit or deletion that failed its check until the table is resumed.");
     for (size_t i = 0; i < firing->count; i++)
         if (firing->items[i].kind == ALERT_FAILED_CHECK)
             metrics_line(sheet->out, name, metrics_label("table", firing->items[i].table, &sheet->arena),

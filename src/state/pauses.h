@@ -18,7 +18,7 @@ typedef struct {
     const char *name;     // The tier, or the table as TableKey names it; "" for all.
     const char *catalog;  // Of a table, as TableKey has it; otherwise "".
     bool is_paused;
-    bool is_alarm;  // dredge paused the table itself, since a commit failed its check.
+    bool is_alarm;  // dredge paused the table itself, since a commit or deletion failed its check.
     int64_t changed_ms;
     const char *by, *reason;  // The reason may be NULL.
 } PauseChange;

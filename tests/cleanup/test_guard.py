@@ -12,7 +12,7 @@ from delta import log
 from harness.hooks import FAIL
 from harness.rows import assert_same_rows
 from harness.tables import Delta, Iceberg, sample_rows
-from iceberg.support import Hinted
+from iceberg.support import Hinted, local
 
 
 def expire(dredge, table, **options):
@@ -155,23 +155,58 @@ def test_a_commit_between_the_plan_and_the_deletion_is_seen(dredge, table):
     assert table.read().num_rows > 20
 
 
-def test_a_commit_between_batches_is_seen(dredge, new_table):
+def with_two_batches(dredge, new_table):
+    """A table, and the data files that an expiry deletes, in order."""
     table = new_table(partition_by=["part"]).fill(commits=1)
     retire(table, files=34)
     planned = dredge.json("expire", *table.args, *NOW, "--dry-run")["files"]
-    (last,) = paths([file for file in planned if file["kind"] == "data"][-1:])
+    return table, [local(file["path"]) for file in planned if file["kind"] == "data"]
 
-    def revive_last():
-        if table.format == "iceberg":
-            return revive(table, last, None)
-        adds = [
-            line for line in log.lines(table.folder, 1) if last.name in line.get("add", {}).get("path", "")
-        ]
-        return log.commit(table.folder, *adds)
 
-    hook = once("remove", ".parquet", revive_last)
+def revive_alone(table, file):
+    if table.format == "iceberg":
+        return revive(table, file, None)
+    adds = [line for line in log.lines(table.folder, 1) if file.name in line.get("add", {}).get("path", "")]
+    return log.commit(table.folder, *adds)
+
+
+def test_a_commit_between_batches_is_seen(dredge, new_table):
+    table, (*_, last) = with_two_batches(dredge, new_table)
+    hook = once("remove", ".parquet", lambda: revive_alone(table, last))
     report = dredge.json("expire", *table.args, *NOW, "--yes", hook=hook, all_events=True)
     assert report["batches"] == 2 and reasons(report["spared"]) == {last: "a retained version needs it"}
+    assert table.read().num_rows == 21
+
+
+@pytest.mark.parametrize(("index", "batches"), [(0, 1), (-1, 2)], ids=["first", "last"])
+def test_a_file_that_is_named_again_as_it_goes_is_reported(dredge, new_table, index, batches):
+    table, doomed = with_two_batches(dredge, new_table)
+    file, saved = doomed[index], doomed[index].read_bytes()
+    hook = once("remove", file.name, lambda: revive_alone(table, file))
+    report = dredge.json("expire", *table.args, *NOW, "--yes", hook=hook, all_events=True, status=7)
+    assert (report["error"]["cause"], report["batches"]) == ("corrupt", batches)
+    assert f"{file.name} was deleted just as a commit named it again" in report["error"]["message"]
+    assert file.name in dredge("verify", *table.args, "--files", status=1).stderr
+
+    file.write_bytes(saved)
+    assert dredge.json("expire", *table.args, *NOW, "--yes", status=3)["outcome"] == "paused"
+    dredge("resume", *table.args)
+    dredge("expire", *table.args, *NOW, "--yes")
+    assert table.read().num_rows == 21
+
+
+def test_a_file_that_is_written_again_once_it_has_gone_is_no_loss(dredge, new_table):
+    table, (first, second, *_) = with_two_batches(dredge, new_table)
+    saved = first.read_bytes()
+
+    def write_again():
+        assert not first.exists()
+        first.write_bytes(saved)
+        revive_alone(table, first)
+
+    dredge(
+        "expire", *table.args, *NOW, "--yes", hook=once("remove", second.name, write_again), all_events=True
+    )
     assert table.read().num_rows == 21
 
 

@@ -162,7 +162,9 @@ def test_a_later_pause_does_not_hide_an_alarm_from_whoever_resumes(browser, dred
         service.wait_for("job_ended", action="sample")
         browser.open(f"{service.url}/{table_page(table.folder, 'profile')}")
         browser.click("main button", "Resume")
-        assert "rows are missing" in browser.wait_for("dialog .notice.bad", "a commit failed its check")
+        assert "rows are missing" in browser.wait_for(
+            "dialog .notice.bad", "a commit or deletion failed its check"
+        )
 
 
 def test_a_plan_leads_to_its_own_table_through_a_link_and_never_to_a_namesake(browser, dredge, tmp_path):

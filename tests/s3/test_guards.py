@@ -225,6 +225,18 @@ def test_an_object_that_is_written_again_after_the_plan_stays(dredge, compacted)
     assert compacted.keys() & set(compacted.sources) == {again}
 
 
+def test_a_restore_that_lands_as_its_files_go_is_reported(dredge, s3_proxy, compacted):
+    def restore_first(request):
+        if "delete" in request.query:
+            compacted.load().restore(2)
+        return request.forward()
+
+    s3_proxy.handler = restore_first
+    error = dredge.json("vacuum", *compacted.args, VOUCH, "--yes", later=LATER, status=7)["error"]
+    assert error["cause"] == "corrupt" and "just as a commit named it again" in error["message"]
+    assert "_dredge/leases/pause.json" in " ".join(compacted.keys())
+
+
 def test_the_root_of_a_bucket_is_not_searched_for_orphans(dredge, s3, tmp_path):
     table = S3Delta(s3, tmp_path, prefix="").fill(commits=1)
     assert "root of a bucket" in dredge("orphans", "mark", *table.args, env=s3.env, status=3).stderr

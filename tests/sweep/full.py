@@ -100,7 +100,7 @@ def main():
     )
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(f"{cases.total():,} cases ended in {states:,} distinct states, and {failed:,} failed.")
-    print(f"In {blind:,} a writer named old files again after the guard's last look, and lost them.")
+    print(f"In {blind:,} a writer named old files again after the guard's last look; each loss was reported.")
     print(f"{usage.ru_utime + usage.ru_stime:.0f} CPU seconds.")
     return 1 if failed else 0
 

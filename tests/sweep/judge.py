@@ -70,6 +70,22 @@ def check_dropped_tag(world, run, change):
     change.dropped.clear()  # Status 4 stands for this too.
 
 
+def is_blind_loss(world, fault, image):
+    """A writer named old files again between the guard's last look and their deletion."""
+    if cases.rival_of(fault) not in (rivals.roll_back, rivals.adopt) or fault.call not in world.blind_calls:
+        return False
+    try:
+        check_table(world, image)
+    except AssertionError as failure:
+        return "cannot be read" in str(failure)
+    return False
+
+
+def check_blind_loss(run, image):
+    assert run.status == 7 and "a commit named it again" in run.stderr, f"it does not tell of the loss: {run}"
+    assert "_dredge/leases/pause.json" in image.files, "it leaves the damaged table unpaused"
+
+
 def check_report(world, run, change):
     report, lake = run.report, world.lake
     if "commits" in report and run.status != 5:
@@ -173,6 +189,7 @@ class Judge:
     def __init__(self, world):
         self._world = world
         self._followed = set()
+        self.blind_losses = 0
 
     def try_case(self, fault):
         world = self._world
@@ -186,6 +203,10 @@ class Judge:
         self._note_lease(run)
         if world.lake.name == "rest" and (fault.call.name, cases.rival_of(fault)) == ("POST", rivals.tag):
             check_dropped_tag(world, run, change)
+        if is_blind_loss(world, fault, image):
+            check_blind_loss(run, image)
+            self.blind_losses += 1
+            return
         check_table(world, image)
         if not run.has_crashed:
             check_status(world, fault, run, change)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.proxy import Proxy
 from harness.rest import rest_server
-from tests.sweep import cases, rivals
+from tests.sweep import cases
 from tests.sweep.judge import Judge
 from tests.sweep.lakes import DeltaLake, HintLake, RestLake, SqlLake
 from tests.sweep.world import World
@@ -53,12 +53,8 @@ def sweep(world, scenario, choose=list):
         try:
             judge.try_case(fault)
         except AssertionError as failure:
-            revives = cases.rival_of(fault) in (rivals.roll_back, rivals.adopt)
-            if revives and fault.call in world.blind_calls and "cannot be read" in str(failure):
-                tally.blind_losses += 1
-            else:
-                tally.failures.append((fault, str(failure)))
+            tally.failures.append((fault, str(failure)))
         except Exception:
             tally.failures.append((fault, traceback.format_exc()))
-    tally.states = judge.states
+    tally.states, tally.blind_losses = judge.states, judge.blind_losses
     return tally
