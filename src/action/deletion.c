@@ -153,23 +153,37 @@ static bool settle_batch(Run *run, Error *err) {
     return settle_in_bulk(run, err);
 }
 
-// A look that fails may do so for a file that was just lost, and the loss is then the graver news.
 static bool look_at_commits(Run *run, Error *err) {
-    bool has_looked = guard_update(run->guard, err);
-    if (!guard_check_none_lost(run->guard, run->deleted_since_look, err)) {
-        pause_for_failed_check(run->table, run->deletion->journal, NULL, err);
-        return false;
-    }
+    bool ok = guard_update(run->guard, err) &&
+              guard_check_none_lost(run->guard, run->deleted_since_look, NULL, err);
     file_list_free(run->deleted_since_look);
     run->deleted_since_look = file_list_new(run->table->env);
-    return has_looked;
+    return ok;
 }
 
-// No commit can name old metadata files again.
-static bool look_after_last_batch(Run *run, Error *err) {
-    return run->deletion->grounds.cleanup == CLEANUP_METADATA ||
-           !file_list_total(run->deleted_since_look).files || look_at_commits(run, err) ||
-           error_wrap(err, "the check after the last deletion");
+// However the run ended, a lost file is the graver news. A look that fails may do so for that very file.
+static bool look_at_end(Run *run, bool ok, Error *err) {
+    const DeletionReport *report = run->report;
+    // No commit can name old metadata files again.
+    if (run->deletion->grounds.cleanup == CLEANUP_METADATA ||
+        !(file_list_total(report->deleted).files || file_list_total(report->failed).files))
+        return ok;
+    Env *env = run->table->env;
+    atomic_bool *cancelled = env->cancelled;
+    env->cancelled = NULL;
+    Error failure, loss;
+    bool has_looked = guard_update_last(run->guard, &failure);
+    bool is_whole = guard_check_none_lost(run->guard, report->deleted, report->failed, &loss);
+    if (!is_whole) pause_for_failed_check(run->table, run->deletion->journal, NULL, &loss);
+    env->cancelled = cancelled;
+
+    if (!is_whole && (ok || pause_is_called_for(&loss))) {
+        *err = loss;
+        return false;
+    }
+    if (!ok || has_looked) return ok;
+    *err = failure;
+    return error_wrap(err, "the check after the last deletion");
 }
 
 static bool run_batch(Run *run, Error *err) {
@@ -236,8 +250,8 @@ bool deletion_run(Table *table, const Deletion *deletion, DeletionReport *out, E
               move_hint(table, deletion->grounds.cleanup, err);
     if (ok && deletion->progress.begin) deletion->progress.begin(deletion->progress.context, total.bytes);
     ok = ok && file_list_each(deletion->files, add_to_batch, &run, err) &&
-         (!file_list_total(run.batch).files || run_batch(&run, err)) && look_after_last_batch(&run, err) &&
-         check_none_failed(&run, err);
+         (!file_list_total(run.batch).files || run_batch(&run, err)) && check_none_failed(&run, err);
+    ok = look_at_end(&run, ok, err);
     file_list_free(run.batch);
     file_list_free(run.deleted_since_look);
     guard_close(run.guard);

@@ -2,8 +2,8 @@
 //
 // G1. It loads the table afresh and spares whatever that version, a lease or a neighbour needs. If any of
 //     those cannot be read in full, it deletes nothing.
-// G2. Before each batch it looks at what was committed since, and spares that too. If that look, or one after
-//     the last batch, finds that a commit needs a file that has just gone, it pauses the table.
+// G2. Before each batch it looks at what was committed since, and spares that too. However it ends, it looks
+//     once more, and pauses the table if a commit needs a file that it has deleted.
 // G3. It deletes only regular files below the table's folders, never through a link or "..", and none that
 //     has changed since it was planned. A needed file whose location is in doubt protects all of its name.
 // G4. Each batch is in the audit before its first file goes.

@@ -135,21 +135,33 @@ bool guard_update(Guard *guard, Error *err) {
     return references_update(guard->references, err);
 }
 
-static bool check_not_lost(void *context, const ListedFile *deleted, Error *err) {
-    Guard *guard = context;
+bool guard_update_last(Guard *guard, Error *err) {
+    references_drop_intent(guard->references);
+    return guard_update(guard, err);
+}
+
+typedef struct {
+    Guard *guard;
+    bool were_deleted;  // What counts if the store cannot say.
+} LossCheck;
+
+static bool check_not_lost(void *context, const ListedFile *file, Error *err) {
+    const LossCheck *check = context;
     const char *reason;
-    bool is_written_again = false;
-    if (!references_find_path(guard->references, deleted->path, &reason, err) ||
-        (reason && !store_exists(guard->territory.table->store, deleted->path, &is_written_again, err)))
-        return false;
-    if (!reason || is_written_again) return true;
-    error_set(err, CAUSE_CORRUPT, "%s was deleted just as a commit named it again, so %s", deleted->path,
+    if (!references_find_path(check->guard->references, file->path, &reason, err)) return false;
+    if (!reason) return true;
+    bool is_there;
+    if (!store_exists(check->guard->territory.table->store, file->path, &is_there, err))
+        is_there = !check->were_deleted;
+    if (is_there) return true;
+    error_set(err, CAUSE_CORRUPT, "%s was deleted just as a commit named it again, and %s", file->path,
               reason);
     return error_hint(err, "dredge verify --files lists what is missing; put it back, or undo that commit");
 }
 
-bool guard_check_none_lost(Guard *guard, const FileList *deleted, Error *err) {
-    return file_list_each(deleted, check_not_lost, guard, err);
+bool guard_check_none_lost(Guard *guard, const FileList *deleted, const FileList *failed, Error *err) {
+    return file_list_each(deleted, check_not_lost, &(LossCheck){guard, true}, err) &&
+           file_list_each(failed, check_not_lost, &(LossCheck){guard, false}, err);
 }
 
 static const char *why_misplaced(Place place) {

@@ -16,8 +16,12 @@ MUST_USE bool guard_open(Table *table, const Grounds *grounds, bool afresh, Inte
 void guard_close(Guard *guard);  // Accepts NULL.
 // Catches up with commits and with the folders.
 MUST_USE bool guard_update(Guard *guard, Error *err);
-// For files that were deleted since the update before: fails with CAUSE_CORRUPT if one is needed by now.
-MUST_USE bool guard_check_none_lost(Guard *guard, const FileList *deleted, Error *err);
+// The same once nothing more will be deleted, so that an intent that has lapsed is no obstacle.
+MUST_USE bool guard_update_last(Guard *guard, Error *err);
+// Fails with CAUSE_CORRUPT if one of these files is needed by now, and gone. A deletion that failed may have
+// lost only its reply. Either list may be NULL.
+MUST_USE bool guard_check_none_lost(Guard *guard, const FileList *deleted, const FileList *failed,
+                                    Error *err);
 
 // Gives the file the size, time and identity that it has now, and as its note the reason to spare it, which
 // is valid until the next call. A .NAME.crc is spared while its file exists, unless `follows_its_file`.

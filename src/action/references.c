@@ -165,9 +165,10 @@ static bool add_needed(Referrer *referrer, const Retention *retention, Error *er
     Table *table = referrer->table;
     const CleanupOps *ops = table->ops->cleanup;
     NeededQueue queue = {add_batch, referrer, .arena.budget = table->env->budget};
-    bool ok = (retention ? ops->needed(table, referrer->cleanup, retention, add_file, &queue, err)
-                         : ops->newly_needed(table, referrer->cleanup, add_file, &queue, err)) &&
-              needed_queue_flush(&queue, err);
+    bool ok = retention ? ops->needed(table, referrer->cleanup, retention, add_file, &queue, err)
+                        : ops->newly_needed(table, referrer->cleanup, add_file, &queue, err);
+    Error later;
+    if (ok || !retention) ok &= needed_queue_flush(&queue, ok ? err : &later);
     needed_queue_free(&queue);
     return ok || name_neighbour(referrer, err);
 }
@@ -180,9 +181,15 @@ bool references_add(References *references, Table *table, Cleanup cleanup, const
 }
 
 bool references_update(References *references, Error *err) {
+    bool ok = true;
+    Error later;
     for (size_t i = 0; i < references->referrers.count; i++)
-        if (!add_needed(&references->referrers.items[i], NULL, err)) return false;
-    return stat_queue_flush(&references->unlisted, err);
+        ok &= add_needed(&references->referrers.items[i], NULL, ok ? err : &later);
+    return ok && stat_queue_flush(&references->unlisted, err);
+}
+
+void references_drop_intent(References *references) {
+    references->intent = NULL;
 }
 
 // Leaves a reason that was found already.

@@ -17,8 +17,9 @@ void references_free(References *references);  // Accepts NULL.
 // table is damaged, or its paths are not understood. The table stays open, for `references_update`.
 MUST_USE bool references_add(References *references, Table *table, Cleanup cleanup,
                              const Retention *retention, Error *err);
-// Adds what was committed to those tables since.
+// Adds what was committed to those tables since. If it fails, it has still added all that it could read.
 MUST_USE bool references_update(References *references, Error *err);
+void references_drop_intent(References *references);  // Later walks do not keep it up.
 
 // `reason` is a literal that says why the file is needed, or NULL if it is not.
 MUST_USE bool references_find(References *references, const char *path, uint64_t identity,

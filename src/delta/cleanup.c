@@ -101,6 +101,8 @@ typedef struct {
     Cleanup cleanup;
     NeededVisitor *visit;
     void *context;
+    bool has_changed;  // For the reason in `change`.
+    Error change;
 } Watch;
 
 static bool have_same_properties(const Metadata *before, const Metadata *after) {
@@ -137,18 +139,22 @@ static bool visit_new_file(void *context, const Mention *mention, Error *err) {
 
 static bool watch_action(void *context, const Action *action, Error *err) {
     Watch *watch = context;
-    if (action->kind == ACTION_PROTOCOL || action->kind == ACTION_METADATA)
-        return check_harmless(watch, action, err);
+    if (action->kind == ACTION_PROTOCOL || action->kind == ACTION_METADATA) {
+        watch->has_changed = watch->has_changed || !check_harmless(watch, action, &watch->change);
+        return true;
+    }
     return mentions_of_action(watch->snapshot, action, visit_new_file, watch, err);
 }
 
 static bool newly_needed(Table *table, Cleanup cleanup, NeededVisitor *visit, void *context, Error *err) {
-    Watch watch = {snapshot_of(table), cleanup, visit, context};
+    Watch watch = {snapshot_of(table), cleanup, visit, .context = context};
     Arena arena = {0};
     bool ok = tail_follow(watch.snapshot, watch_action, &watch, err) &&
               tail_check_base(watch.snapshot, &arena, err);
     arena_free(&arena);
-    return ok;
+    if (!watch.has_changed) return ok;
+    *err = watch.change;
+    return false;
 }
 
 static bool is_hidden(Table *table, const char *relative_path, bool is_folder) {

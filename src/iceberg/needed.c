@@ -169,7 +169,10 @@ bool iceberg_newly_needed(Table *base, Cleanup cleanup, NeededVisitor *visit, vo
     Metadata *newest;
     if (!metadata_load_if_changed(table->catalog, table->name, table->reported.version_hash, &newest, err))
         return false;
-    bool ok = !newest || (cleanup_check_unchanged(table, newest, err) && need_version(&needs, newest, err));
+    if (!newest) return true;
+    Error later;
+    bool ok = cleanup_check_unchanged(table, newest, err);
+    ok &= need_version(&needs, newest, ok ? err : &later);
     metadata_free(newest);
     return ok;
 }

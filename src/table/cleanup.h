@@ -121,7 +121,7 @@ typedef struct {
                    void *context, Error *err);
     // After `needed`: the files named by whatever was committed since that or the last call. Cheap if nothing
     // was. Fails with CAUSE_CONFLICT if the table was replaced, or changed in a way that voids `check` or
-    // `own_retention`.
+    // `own_retention`. The files are visited even then, since one of them may just have been deleted.
     bool (*newly_needed)(Table *table, Cleanup cleanup, NeededVisitor *visit, void *context, Error *err);
     // Whether a search for orphans must pass over this file or folder, given by its path below the table's.
     bool (*is_hidden)(Table *table, const char *relative_path, bool is_folder);

@@ -1,6 +1,7 @@
 """What the guard spares, whatever a plan says."""
 
 import os
+import signal
 import time
 from datetime import timedelta
 
@@ -178,14 +179,20 @@ def test_a_commit_between_batches_is_seen(dredge, new_table):
     assert table.read().num_rows == 21
 
 
+def assert_loss_reported(table, report, file):
+    assert report["error"]["cause"] == "corrupt"
+    assert f"{file.name} was deleted just as a commit named it again" in report["error"]["message"]
+    assert (table.folder / "_dredge/leases/pause.json").exists()
+
+
 @pytest.mark.parametrize(("index", "batches"), [(0, 1), (-1, 2)], ids=["first", "last"])
 def test_a_file_that_is_named_again_as_it_goes_is_reported(dredge, new_table, index, batches):
     table, doomed = with_two_batches(dredge, new_table)
     file, saved = doomed[index], doomed[index].read_bytes()
     hook = once("remove", file.name, lambda: revive_alone(table, file))
     report = dredge.json("expire", *table.args, *NOW, "--yes", hook=hook, all_events=True, status=7)
-    assert (report["error"]["cause"], report["batches"]) == ("corrupt", batches)
-    assert f"{file.name} was deleted just as a commit named it again" in report["error"]["message"]
+    assert_loss_reported(table, report, file)
+    assert report["batches"] == batches
     assert file.name in dredge("verify", *table.args, "--files", status=1).stderr
 
     file.write_bytes(saved)
@@ -193,6 +200,38 @@ def test_a_file_that_is_named_again_as_it_goes_is_reported(dredge, new_table, in
     dredge("resume", *table.args)
     dredge("expire", *table.args, *NOW, "--yes")
     assert table.read().num_rows == 21
+
+
+def revive_unchecked(table, file, saved):
+    """As a job that saw the file before it went, and commits only now."""
+    file.write_bytes(saved)
+    revive_alone(table, file)
+    file.unlink()
+
+
+def test_a_file_that_is_named_again_a_batch_after_it_went_is_reported(dredge, new_table):
+    table, (first, *_, last) = with_two_batches(dredge, new_table)
+    saved = first.read_bytes()
+    hook = once("remove", last.name, lambda: revive_unchecked(table, first, saved))
+    report = dredge.json("expire", *table.args, *NOW, "--yes", hook=hook, all_events=True, status=7)
+    assert_loss_reported(table, report, first)
+
+
+@pytest.mark.parametrize("ending", ["signal", "lapsed intent", "new property"])
+def test_a_loss_is_reported_however_the_run_ends(dredge, new_table, ending):
+    table, (first, *_) = with_two_batches(dredge, new_table)
+
+    def revive_and_end():
+        if ending == "new property":
+            set_property(table, "dredge.audit-window", "30d")
+        revive_alone(table, first)
+        if ending == "signal":
+            run.signal(signal.SIGTERM)
+
+    hook = once("remove", first.name, revive_and_end)
+    env = {"DREDGE_MS_PER_REMOVE": 16 * 60_000} if ending == "lapsed intent" else {}
+    run = dredge.start("expire", *table.args, *NOW, "--yes", "--json", hook=hook, all_events=True, env=env)
+    assert_loss_reported(table, run.wait(status=7).json, first)
 
 
 def test_a_file_that_is_written_again_once_it_has_gone_is_no_loss(dredge, new_table):

@@ -225,14 +225,25 @@ def test_an_object_that_is_written_again_after_the_plan_stays(dredge, compacted)
     assert compacted.keys() & set(compacted.sources) == {again}
 
 
-def test_a_restore_that_lands_as_its_files_go_is_reported(dredge, s3_proxy, compacted):
+@pytest.mark.parametrize(
+    ("denied_later", "status"),
+    [([], 7), (["DELETE"], 1), (["HEAD", "GET"], 7)],
+    ids=["plain", "reply", "stat"],
+)
+def test_a_restore_that_lands_as_its_files_go_is_reported(dredge, s3_proxy, compacted, denied_later, status):
+    deletions = []
+
     def restore_first(request):
-        if "delete" in request.query:
-            compacted.load().restore(2)
-        return request.forward()
+        if deletions and request.method in denied_later and request.path.endswith(".parquet"):
+            return DENIED
+        if "delete" not in request.query:
+            return request.forward()
+        compacted.load().restore(2)
+        deletions.append(request.forward())
+        return DENIED if "DELETE" in denied_later else deletions[-1]
 
     s3_proxy.handler = restore_first
-    error = dredge.json("vacuum", *compacted.args, VOUCH, "--yes", later=LATER, status=7)["error"]
+    error = dredge.json("vacuum", *compacted.args, VOUCH, "--yes", later=LATER, status=status)["error"]
     assert error["cause"] == "corrupt" and "just as a commit named it again" in error["message"]
     assert "_dredge/leases/pause.json" in " ".join(compacted.keys())
 
