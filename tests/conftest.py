@@ -17,7 +17,7 @@ from harness.s3 import minio
 from harness.s3_tables import S3_FORMATS
 from harness.tables import FORMATS
 
-pytest.register_assert_rewrite("iceberg.support", "iceberg.spark_table")
+pytest.register_assert_rewrite("iceberg.support", "iceberg.spark_table", "rest.front")
 
 ENGINE_FOLDERS = {"engine", "equality", "sort"}
 

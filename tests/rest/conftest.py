@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("rest.front")
-
-from rest.front import Front  # noqa: E402
+from rest.front import Front
 
 
 @pytest.fixture

@@ -33,9 +33,10 @@ def test_a_fixed_token_works_until_it_expires_and_is_never_shown(dredge, front, 
     args = [*table.args, "--set", form.format(tokens.issue())]
     assert "check the catalog's token" in dredge("inspect", *table.args, status=1).stderr
 
-    expired = dredge("compact", *args, *EAGER, "--json", hook=before_commit(tokens.live.clear), status=1)
+    expired = dredge("compact", *args, *EAGER, "--json", hook=before_commit(tokens.live.clear), status=5)
 
-    assert expired.json["error"]["cause"] == "permission" and len(table.data_files()) == 2
+    # Without a token the refusal cannot be confirmed.
+    assert expired.json["error"]["cause"] == "commit_unknown" and len(table.data_files()) == 2
     assert "the token *** is not valid" in expired.json["error"]["message"]
     assert_no_leak(dredge, tokens.issued, expired)
 
