@@ -72,10 +72,26 @@ static bool misfit(const ParquetNode *node, Slice token, Error *err) {
                      parquet_column_name(node).text, SLICE_ARGS(shown));
 }
 
+static bool is_plain_integer(Slice text) {
+    int64_t value;
+    if (!text_to_int64(text, &value) || text.data[0] == '+') return false;
+    return text.size == 1 || text.data[text.data[0] == '-'] != '0';
+}
+
+// Whether a reader finds the same value in the commit and in a column. They disagree on "007" or "TRUE" for a
+// number or a flag, and on the text of a number such as -0.
+static bool has_one_reading(const ParquetNode *leaf, Slice token, Slice text) {
+    if (leaf->physical == PHYSICAL_BOOLEAN) return slice_is(text, "true") || slice_is(text, "false");
+    if (leaf->physical != PHYSICAL_BYTE_ARRAY) return is_plain_integer(text);
+    for (size_t i = 0; i < token.size; i++)
+        if (token.data[i] != '-' && (token.data[i] < '0' || token.data[i] > '9')) return true;
+    return is_plain_integer(token);
+}
+
 static bool put_element(ActionColumns *columns, const ParquetNode *leaf, uint8_t rep, Slice token,
                         Error *err) {
     Slice text;
-    if (token_scalar(token, &columns->row_arena, &text))
+    if (token_scalar(token, &columns->row_arena, &text) && has_one_reading(leaf, token, text))
         row_writer_value(columns->writer, leaf, rep, text);
     else if (slice_is(token, "null"))
         row_writer_null(columns->writer, leaf, rep);
@@ -132,6 +148,7 @@ static bool put_struct(ActionColumns *columns, const ParquetNode *group, Scanner
 static bool try_leaf(ActionColumns *columns, const ParquetNode *leaf, Slice token, JsonRole role) {
     Slice text;
     if (!token_scalar(token, &columns->row_arena, &text)) return false;
+    if (role == JSON_ACTION && !has_one_reading(leaf, token, text)) return false;
     if (leaf->physical == PHYSICAL_BYTE_ARRAY) {
         row_writer_value(columns->writer, leaf, 0, text);
         return true;

@@ -394,6 +394,22 @@ def test_a_partition_value_is_never_typed_by_a_guess(dredge, table):
     assert not checkpoints.names(table.folder)
 
 
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ({"txn": {"appId": "a", "version": "007"}}, 'txn.version cannot hold "007"'),
+        ({"txn": {"appId": "a", "version": "+7"}}, 'txn.version cannot hold "+7"'),
+        ({"txn": {"appId": 10**20, "version": 7}}, f"txn.appId cannot hold {10**20}"),
+        (log.metadata(properties={"limit": 10**20}), f"value cannot hold {10**20}"),
+    ],
+)
+def test_a_value_that_readers_take_differently_is_refused_by_name(dredge, table, line, words):
+    log.create(table.folder)
+    log.commit(table.folder, line)
+    assert words in dredge("checkpoint", table.folder, "--force", status=3).stderr
+    assert not checkpoints.names(table.folder)
+
+
 def test_a_compacted_log_keeps_all_that_cancels_earlier_commits(dredge, table):
     folder = table.folder
     properties = {"delta.setTransactionRetentionDuration": "1 hour"}
